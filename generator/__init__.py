@@ -1,0 +1,1 @@
+"""bundlegen: compiles warehouse metadata into a Databricks Asset Bundle."""

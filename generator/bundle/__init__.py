@@ -1,0 +1,1 @@
+"""A plan into files, and those files onto disk."""

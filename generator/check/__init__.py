@@ -1,0 +1,1 @@
+"""The model into a checked warehouse: one rule a file."""

@@ -1,0 +1,1 @@
+"""Existing jobs and tables into metadata."""

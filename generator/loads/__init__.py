@@ -1,0 +1,1 @@
+"""One module a load kind: what it reads, writes and checks."""

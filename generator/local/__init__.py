@@ -1,0 +1,1 @@
+"""Runs a built bundle on this machine."""

@@ -1,0 +1,1 @@
+"""The metadata as frozen, typed settings."""

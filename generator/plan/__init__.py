@@ -1,0 +1,1 @@
+"""Layers, lanes and estimates."""

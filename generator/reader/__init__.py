@@ -1,0 +1,1 @@
+"""Metadata files into the model, with each value's file and line."""

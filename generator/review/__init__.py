@@ -1,0 +1,1 @@
+"""Explains a schedule, and what a change does to it."""

@@ -1,0 +1,1 @@
+"""Starts, follows, repairs and backfills deployed jobs through databricks-sdk."""

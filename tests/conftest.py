@@ -1,0 +1,89 @@
+import io
+import json
+import os
+import textwrap
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from generator.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        return json.loads(self.out)
+
+
+class Workdir:
+    """A user's folder, which is the working directory: write metadata into it, and run `gen` there."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def write(self, files, under="metadata"):
+        for name, content in files.items():
+            file = self.path / under / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
+        return self
+
+    def gen(self, *arguments):
+        out, err = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Result(stop.value.code, out.getvalue(), err.getvalue())
+
+    def ok(self, *arguments):
+        result = self.gen(*arguments)
+        assert result.code == 0, result.out + result.err
+        return result
+
+    def refused(self, *arguments):
+        """What a command (`build`, unless given) says when it refuses."""
+        result = self.gen(*arguments or ["build"])
+        assert result.code == 2, result.out + result.err
+        return result.err
+
+    def files(self, under="bundle_out"):
+        folder = self.path / under
+        return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Workdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_sign_in(monkeypatch):
+    """Whatever a test does with the SDK stays on this machine."""
+    for name in [name for name in os.environ if name.startswith("DATABRICKS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("DATABRICKS_HOST", "http://127.0.0.1:9")
+    monkeypatch.setenv("DATABRICKS_TOKEN", "dummy")
+    monkeypatch.setenv("DATABRICKS_AUTH_TYPE", "pat")
+    monkeypatch.setenv("DATABRICKS_CONFIG_FILE", os.devnull)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not (folder := os.environ.get("GEN_TEST_DATA")):
+        pytest.skip("set GEN_TEST_DATA to a folder of the public files; CONTRIBUTING.md says how to get them")
+    return Path(folder).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("GEN_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
