@@ -1,0 +1,73 @@
+"""What all settings share: they are frozen, closed to unknown keys, and described by their docstrings."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+T = TypeVar("T")
+
+#: The keys and list positions that lead to a value.
+KeyPath = tuple[str | int, ...]
+
+
+class Settings(BaseModel):
+    # Validators are built on first use, so that a build pays only for the kinds and settings it meets.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+
+class Invalid(ValueError):
+    """A validator's complaint about one key below the value that it checks."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path: KeyPath = path
+
+
+def exactly_one(settings: Settings, *names: str) -> None:
+    given = [name for name in names if getattr(settings, name) is not None]
+    if len(given) > 1:
+        raise Invalid(f"`{given[0]}` and `{given[1]}` exclude each other; keep one", given[1])
+    if not given:
+        raise Invalid("needs one of " + ", ".join(f"`{name}`" for name in names))
+
+
+def matching(pattern: str, expected: str) -> AfterValidator:
+    compiled = re.compile(pattern)
+
+    def check(text: str) -> str:
+        if not compiled.fullmatch(text):
+            raise ValueError(f"`{text}` is not {expected}")
+        return text
+
+    return AfterValidator(check)
+
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(value: Any) -> Any:
+    """
+    >>> _seconds("1h 30m"), _seconds("90")
+    (5400, '90')
+    """
+    if not isinstance(value, str) or value.isdecimal():
+        return value
+    if not re.fullmatch(r"(\d+(\.\d+)? ?[smhd] ?)+", value):
+        raise ValueError(f"`{value}` is not a duration; write it like 90s, 15m, 2h or 1h30m")
+    return round(sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+) ?([smhd])", value)))
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+#: Whole seconds, written with or without units.
+Duration = Annotated[
+    int, Field(ge=1, lt=2**31), BeforeValidator(_seconds), WithJsonSchema({"type": ["string", "integer"]})
+]
+#: A list, whose brackets a single item may go without.
+Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+Text = Annotated[str, Field(min_length=1)]
