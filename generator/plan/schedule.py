@@ -1,0 +1,57 @@
+"""What the planner decides: the jobs of each batch, and what each load waits for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import networkx as nx
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    key: str
+    #: Each load's `depends_on`, sorted. A load comes after all that it waits for.
+    waits_for: Mapping[str, tuple[str, ...]]
+    #: The loads of each thread in use, in running order, then a lane for each load that is on no thread.
+    lanes: tuple[tuple[str, ...], ...]
+    #: The thread of each load that is on one.
+    threads: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class BatchPlan:
+    name: str
+    #: The batches that it has an edge from.
+    after: tuple[str, ...]
+    #: They run one after another.
+    jobs: tuple[JobPlan, ...]
+    solve_orders: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Plan:
+    batches: Mapping[str, BatchPlan]
+
+
+def lanes_of(loads: Iterable[str], threads: Mapping[str, int]) -> tuple[tuple[str, ...], ...]:
+    """
+    >>> lanes_of("abcd", {"a": 2, "c": 1, "d": 2})
+    (('c',), ('a', 'd'), ('b',))
+    """
+    shared: dict[int, list[str]] = {}
+    alone = []
+    for load in loads:
+        if load in threads:
+            shared.setdefault(threads[load], []).append(load)
+        else:
+            alone.append((load,))
+    return (*(tuple(shared[thread]) for thread in sorted(shared)), *sorted(alone))
+
+
+def batch_order(plan: Plan, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """What each of a workflow's batches waits for, reduced. Order that passes through a batch left out is kept."""
+    chosen = sorted(set(names))
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(plan.batches)
+    graph.add_edges_from((earlier, batch.name) for batch in plan.batches.values() for earlier in batch.after)
+    above = {name: nx.ancestors(graph, name).intersection(chosen) for name in chosen}
+    return {name: tuple(sorted(above[name].difference(*(above[other] for other in above[name])))) for name in chosen}
