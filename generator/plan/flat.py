@@ -1,19 +1,57 @@
 """The `flat` layout: one job whose loads wait only for their needs and their thread."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from math import ceil
 
 from generator.plan.batches import Batch
 from generator.plan.cuts import anchor, cut
+from generator.plan.dispatch import dispatch
+from generator.plan.follow import follow
 from generator.plan.inputs import Slot
 from generator.plan.layers import threads_by_name
-from generator.plan.network import NO_THREAD, Lineup, Network, network_of
+from generator.plan.network import NO_THREAD, Lineup, Network, finishes, longest_chains, network_of
 from generator.plan.schedule import JobPlan, lanes_of
+from generator.plan.search import search
+
+#: How full the parts of a split batch are planned, where that takes no more of them. The rest is room for new loads.
+FILL = 0.95
 
 
 def plan_flat(batch: Batch, slots: Mapping[str, Slot] | None, seconds: Mapping[str, float]) -> list[JobPlan]:
     """`slots` is None for a batch that was never tuned."""
     network = network_of(batch, seconds)
-    return flat_jobs(batch, network, _by_name(batch, network))
+    if slots is None:
+        parts = _by_name(batch, network)
+    elif 2 * sum(name in slots for name in batch.loads) >= len(batch.loads):
+        parts = follow(network, slots, batch.rules.max_tasks)
+    else:  # too little of the tuning is left to build on
+        parts = by_time(network, batch.rules.max_tasks, tries=0)
+    return flat_jobs(batch, network, parts)
+
+
+def by_time(network: Network, max_tasks: int, tries: int) -> list[Lineup]:
+    """Longest chain first, cut where the least work is under way, and then each part searched for better lanes."""
+    whole = dispatch(network, longest_chains(network, network.seconds))
+    ends = finishes(network, whole, network.seconds)
+    places = [at for at, step in enumerate(whole.order) if network.names[step]]
+    loads = [whole.order[at] for at in places]
+    latest = list(accumulate((ends[step] for step in loads), max))
+
+    def wait(at: int) -> float:
+        return latest[at - 1] - (ends[loads[at]] - network.seconds[loads[at]])
+
+    even = ceil(len(loads) / ceil(len(loads) / max_tasks))
+    parts = []
+    for part in cut(places, max(even, int(max_tasks * FILL)), wait):
+        steps = whole.order[part[0] : part[-1] + 1]
+        start = Lineup(range(len(steps)), [whole.threads[step] for step in steps])
+        found = search(network.only(steps), start, tries)
+        threads = list(whole.threads)
+        for step, thread in zip(steps, found.threads, strict=True):
+            threads[step] = thread
+        parts.append(Lineup([steps[at] for at in found.order], threads))
+    return parts
 
 
 def _by_name(batch: Batch, network: Network) -> list[Lineup]:

@@ -1,7 +1,7 @@
 """A flat batch as numbered steps with the order that any schedule must keep, and the timing of a schedule over it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -112,3 +112,9 @@ def longest_chains(network: Network, seconds: Sequence[float]) -> list[float]:
             if chain > chains[need]:
                 chains[need] = chain
     return chains
+
+
+def remaining(network: Network, lineup: Lineup) -> list[float]:
+    """For each step, the time from its start to the end of all that waits for it, by need or by thread."""
+    turned = replace(network, needs=network.feeds)
+    return finishes(turned, Lineup(lineup.order[::-1], lineup.threads), network.seconds)
