@@ -1,1 +1,1 @@
-"""Runs a built bundle on this machine."""
+"""Runs a built bundle on this machine: its own YAML and notebooks, on Sail or on Apache Spark."""

@@ -1,0 +1,49 @@
+"""`gen query`: reads the local warehouse."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from generator.cli import options
+from generator.model.problems import Refusal, suggest
+
+Engine = Annotated[
+    str | None, typer.Option("--engine", metavar="NAME", help="`sail` or `spark`. Default: the one that is installed.")
+]
+
+
+def query(
+    sql: Annotated[str, typer.Argument(metavar="SQL", help="One statement. Name tables as schema.table.")],
+    warehouse: options.Warehouse = options.WAREHOUSE,
+    engine: Engine = None,
+    json: options.Json = False,
+) -> None:
+    """Run SQL on the local warehouse."""
+    from generator.local.engine import open_engine
+    from generator.local.rows import fetch, json_lines, text_table
+    from generator.local.statements import Statement
+    from generator.local.warehouse import Warehouse
+    from generator.runtime.errors import describe
+
+    store, statement = Warehouse(warehouse), Statement(sql)
+    if not statement.words or ";" in statement.words:
+        raise Refusal("give exactly one SQL statement")
+    writes = bool(statement.target) or statement.starts("CREATE")
+    if statement.tables and not writes:
+        store.must_exist()
+    with store.locked() if writes else nullcontext(), open_engine(store, engine) as opened, opened.session() as spark:
+        try:
+            frame = spark.sql(sql)
+            rows, columns = fetch(frame), frame.columns
+        except Exception as error:
+            known = [".".join(table) for table in store.listing()]
+            names = (".".join(mention.parts[-2:]).lower() for mention in statement.tables)
+            missing = next((name for name in names if name not in known), None)
+            if missing and "NOT_FOUND" in str(error).upper().replace(" ", "_"):
+                raise Refusal(f"{warehouse} has no table `{missing}`{suggest(missing, known)}") from None
+            raise Refusal(describe(error)) from None
+    if json:
+        print(json_lines([] if writes else rows))
+    elif not writes:
+        print(text_table(rows, columns))

@@ -1,0 +1,53 @@
+"""Lakeflow Jobs' rules for whether a task runs, and for what a job's tasks add up to."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Task = Mapping[str, Any]
+Job = Mapping[str, Any]
+
+SUCCESS, FAILED, CANCELED = "success", "failed", "canceled"
+UPSTREAM_FAILED, EXCLUDED = "upstream_failed", "excluded"
+SKIPPED = "skipped"  # The notebook ran, and found that it had nothing to do.
+NOT_RUN = "not_run"  # A task that only Databricks can run. What follows it goes on, as after a success.
+
+_COMPARISONS = {
+    "GREATER_THAN": operator.gt,
+    "GREATER_THAN_OR_EQUAL": operator.ge,
+    "LESS_THAN": operator.lt,
+    "LESS_THAN_OR_EQUAL": operator.le,
+}
+
+
+def held_back(run_if: str, before: Sequence[str]) -> str | None:
+    """The state of a task that does not run after these states of its dependencies; None if it runs.
+
+    >>> held_back("ALL_SUCCESS", [SUCCESS, EXCLUDED]), held_back("ALL_DONE", [EXCLUDED])
+    (None, 'excluded')
+    """
+    if not before:
+        return None
+    if all(state == EXCLUDED for state in before):
+        return EXCLUDED
+    failed = [state in (FAILED, UPSTREAM_FAILED) for state in before]
+    if run_if in ("AT_LEAST_ONE_FAILED", "ALL_FAILED"):
+        return None if (any if run_if == "AT_LEAST_ONE_FAILED" else all)(failed) else EXCLUDED
+    if run_if == "AT_LEAST_ONE_SUCCESS":
+        return None if {SUCCESS, SKIPPED, NOT_RUN} & set(before) else UPSTREAM_FAILED
+    return UPSTREAM_FAILED if any(failed) and run_if != "ALL_DONE" else None
+
+
+def job_state(tasks: Sequence[Task], states: Mapping[str, str]) -> str:
+    """Only the tasks that nothing depends on decide."""
+    if CANCELED in states.values():
+        return CANCELED
+    leaves = set(states) - {edge["task_key"] for task in tasks for edge in task.get("depends_on", [])}
+    return FAILED if any(states[leaf] in (FAILED, UPSTREAM_FAILED) for leaf in leaves) else SUCCESS
+
+
+def holds(op: str, left: str, right: str) -> bool:
+    """A condition task's outcome. Equality compares text, and the others compare numbers."""
+    if op in _COMPARISONS:
+        return bool(_COMPARISONS[op](float(left), float(right)))
+    return (left == right) == (op == "EQUAL_TO")

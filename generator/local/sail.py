@@ -1,0 +1,102 @@
+"""Sail, a Spark Connect server that runs inside this process and needs no Java."""
+
+import codecs
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from generator.local.catalog import Catalog, LocalError, Registered, must_exist
+from generator.local.intercept import attach, patch
+from generator.local.sail_catalog import SailCatalog
+from generator.local.warehouse import Warehouse
+from generator.runtime.sql import quoted
+
+_SETTINGS = {
+    "SAIL_CATALOG__LIST": '[{name="spark_catalog",type="memory",initial_database=["gen_unused"]}]',
+    "SAIL_SPARK__SESSION_TIMEOUT_SECS": "86400",
+    **{f"SAIL_TELEMETRY__EXPORT_{kind}": "false" for kind in ("TRACES", "METRICS", "LOGS")},
+}
+#: CSV options that Sail accepts and ignores, with the value that it behaves as if it had.
+_IGNORED = {"nullvalue": "", "enforceschema": "true"}
+
+
+def sessions(warehouse: Warehouse, home: Path) -> Callable[[str], Catalog]:
+    from pyspark.sql import SparkSession
+
+    address = f"sc://127.0.0.1:{_server().listening_address[1]}"
+
+    def connect(own: str) -> Catalog:
+        spark = SparkSession.Builder().remote(address).create()
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+        spark.conf.set("spark.sql.sources.default", "delta")
+        catalog = SailCatalog(spark, warehouse, home, own, Registered())  # Each connection has a catalog of its own.
+        attach(catalog)
+        return catalog
+
+    return connect
+
+
+@cache
+def _server() -> Any:
+    os.environ.update(_SETTINGS)
+    os.environ.setdefault("RUST_LOG", "off")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    from pysail.spark import SparkConnectServer
+    from pyspark.sql.connect.dataframe import DataFrame
+    from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
+
+    patch(DataFrameReader, "load", "_client", _load)
+    for method in ("saveAsTable", "insertInto"):
+        patch(DataFrameWriter, method, "_spark", _save)
+    patch(DataFrame, "createOrReplaceTempView", "sparkSession", _define)
+    server = SparkConnectServer("127.0.0.1", 0)
+    server.start()
+    return server
+
+
+def _define(catalog: SailCatalog, original: Any, rows: Any, name: str) -> None:
+    catalog.define(name, lambda: original(rows, name))
+
+
+def _save(catalog: SailCatalog, original: Any, writer: Any, name: str, *arguments: Any, **options: Any) -> None:
+    if "replacewhere" in map(str.lower, [*writer._write.options, *options]):
+        raise LocalError("Sail would ignore `replaceWhere` and overwrite the table; use INSERT INTO ... REPLACE WHERE")
+    # Sail would make NOT NULL columns of constants, and show old rows a 0 in a new one.
+    rows = type(catalog.nothing())(writer._df, catalog.spark)
+    nullable = (f"CASE WHEN gen_always THEN {quoted(column)} END AS {quoted(column)}" for column in rows.columns)
+    writer._write._child = rows.selectExpr("*", "rand() < 2 AS gen_always").selectExpr(*nullable)._plan
+    original(writer, name, *arguments, **options)
+    catalog.written()
+
+
+def _load(
+    catalog: SailCatalog,
+    original: Any,
+    reader: Any,
+    path: Any = None,
+    format: Any = None,
+    schema: Any = None,
+    **given: Any,
+) -> Any:
+    reader.options(**given)
+    options = {name.lower(): str(value) for name, value in reader._options.items()}
+    if (format or reader._format or "").lower() == "csv":
+        for name, assumed in _IGNORED.items():
+            if options.get(name, assumed).lower() != assumed:
+                raise LocalError(f"Sail would ignore the CSV option `{name}`; do without it, or use --engine spark")
+    paths = [path] if isinstance(path, str) else path or []
+    found = [each if "://" in each else str(Path(each).absolute()) for pattern in paths for each in must_exist(pattern)]
+    if codecs.lookup(encoding := options.get("encoding") or options.get("charset") or "utf-8").name != "utf-8":
+        found = [_as_utf8(Path(file), encoding, catalog.home.parent) for file in found]
+    return original(reader, found or None, format, schema)
+
+
+def _as_utf8(file: Path, encoding: str, scratch: Path) -> str:
+    """Sail ignores `encoding`, so it gets a copy."""
+    copy = Path(tempfile.mkdtemp(dir=scratch))
+    for each in sorted(file.iterdir()) if file.is_dir() else [file]:
+        (copy / each.name).write_bytes(each.read_bytes().decode(encoding).encode())
+    return str(copy if file.is_dir() else copy / file.name)

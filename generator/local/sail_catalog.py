@@ -1,0 +1,128 @@
+"""The statements that Sail lacks or would get wrong in silence, carried out by other means."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from generator.local.catalog import CREATE_TABLE, CREATE_TEMPORARY, Catalog, LocalError
+from generator.local.dialect import for_sail
+from generator.local.statements import Statement
+from generator.local.warehouse import Table
+from generator.runtime.sql import name_parts, quoted
+
+
+class SailCatalog(Catalog):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._definitions: list[Callable[[], object]] = []
+        self._stale: set[str] = set()
+
+    def execute(self, statement: Statement, target: Table | None, *arguments: Any, **options: Any) -> Any:
+        statement = for_sail(statement, self.columns)
+        send = partial(self._send, *arguments, **options)
+        for mention in statement.tables:
+            self.refresh(mention.parts[0])
+        if statement.starts("SET TIME ZONE"):
+            self.spark.conf.set("spark.sql.session.timeZone", statement.tokens[-1].text.strip("'\""))
+            return self.nothing()
+        if statement.starts("SHOW TBLPROPERTIES") and statement.tables:
+            return self._properties(statement)
+        if statement.starts(CREATE_TEMPORARY):
+            self.define(statement.tables[0].parts[-1], lambda: send(text=statement.text).collect())
+            return self.nothing()
+        if not target or not statement.target:
+            return send(text=statement.text)
+        after = statement.target.after
+        try:
+            if statement.starts(CREATE_TABLE) and (query := statement.find("AS", start=after)):
+                return self._create_from(target, send(text=statement.part(query + 1)), statement, query)
+            if statement.starts(CREATE_TABLE) and self.warehouse.has_table(target):
+                self.drop(target)
+                return send(text=f"CREATE TABLE {statement.part(statement.target.first)}")
+            if statement.starts("ALTER TABLE") and statement.part(after).upper() in ("", "SET", "UNSET"):
+                return self.nothing()  # All that it set was for Databricks only.
+            if statement.word(after) == "ADD" and statement.word(after + 1) in ("COLUMN", "COLUMNS"):
+                return self._add_columns(target, statement, after + 2)
+            if statement.find("REPLACE", "WHERE", start=after) == after:
+                return send(text=self._replace_where(target, statement, after + 2))
+            return send(text=statement.text)
+        finally:
+            self.written()
+
+    def define(self, view: str, definition: Callable[[], object]) -> None:
+        """Creates a temporary view, and remembers how: Sail ties one to its tables' versions of that moment."""
+        definition()
+        self._definitions.append(definition)
+        self._stale.discard(view.lower())
+
+    def written(self) -> None:
+        self._stale = set(self.temporary)
+
+    def refresh(self, name: str) -> None:
+        if name.lower() in self._stale:
+            self._stale.clear()
+            for definition in self._definitions:
+                with suppress(Exception):  # Its table may be gone, which matters only if it is read again.
+                    definition()
+
+    def resolve(self, name: str, creating: bool = False) -> str:
+        self.refresh(name)
+        return super().resolve(name, creating)
+
+    def _send(self, *arguments: Any, text: str, **options: Any) -> Any:
+        return self.send(text, *arguments, **options)
+
+    def _create_from(self, target: Table, rows: Any, statement: Statement, query: int) -> Any:
+        """Sail's own CREATE OR REPLACE ... AS keeps the old columns."""
+        rows.write.format("delta").mode("overwrite").option("overwriteSchema", "true").saveAsTable(quoted(*target))
+        if (at := statement.find("TBLPROPERTIES")) and at < query:
+            self.send(
+                f"ALTER TABLE {quoted(*target)} SET {statement.part(at, statement.after_group(at + 1))}"
+            ).collect()
+        return self.nothing()
+
+    def _add_columns(self, target: Table, statement: Statement, first: int) -> Any:
+        """Sail adds a column only in a MERGE with schema evolution, so this is one of no rows."""
+        after = len(statement.words)
+        if statement.word(first) == "(":
+            first, after = first + 1, statement.after_group(first) - 1
+        present, nulls = {name.lower() for name in self.spark.table(quoted(*target)).columns}, []
+        for item in statement.items(first, after):
+            name = statement.tokens[item.start].text
+            if name_parts(name)[0].lower() in present:
+                raise LocalError(f"[FIELD_ALREADY_EXISTS] {'.'.join(target)} already has the column {name}")
+            end = next((index for index in item[2:] if statement.words[index] == "COMMENT"), item.stop)
+            nulls.append(f"CAST(NULL AS {statement.part(item.start + 1, end)}) AS {name}")
+        source = f"(SELECT {', '.join(nulls)} WHERE false) s"
+        merge = f"MERGE WITH SCHEMA EVOLUTION INTO {quoted(*target)} t USING {source} ON false"
+        return self.send(f"{merge} WHEN NOT MATCHED THEN INSERT *")
+
+    def _replace_where(self, target: Table, statement: Statement, first: int) -> str:
+        """Sail would also delete the rows whose condition is null, and accept new rows that do not meet it."""
+        starts = (statement.find(word, start=first) for word in ("SELECT", "WITH", "VALUES", "TABLE"))
+        query = min(filter(None, starts), default=None) or max(
+            index for index, token in enumerate(statement.tokens) if token.text == "(" and not token.depth
+        )
+        given, name = statement.part(first, query), quoted(*target)
+        condition = f"(({given}) AND ({given}) IS NOT NULL)"
+        rows = self.send(statement.part(query)).toDF(*self.spark.table(name).columns)
+        if rows.where(f"NOT {condition}").limit(1).collect():
+            raise LocalError(f"[DELTA_REPLACE_WHERE_MISMATCH] some new rows are outside {given}")
+        return f"INSERT INTO {name} REPLACE WHERE {condition} {statement.part(query)}"
+
+    def _properties(self, statement: Statement) -> Any:
+        mention = statement.tables[0]
+        self.spark.table(quoted(*mention.parts)).schema  # noqa: B018 (raises if there is no such table)
+        properties: dict[str, str] = {}
+        for commit in sorted(
+            (self.warehouse.folder(Table(*mention.parts)) / "_delta_log").glob("*.json"), reverse=True
+        ):
+            actions = map(json.loads, commit.read_text(encoding="utf-8").splitlines())
+            if metadata := next((action["metaData"] for action in actions if "metaData" in action), None):
+                properties = metadata["configuration"]
+                break
+        wanted = statement.part(mention.after + 1, -1).strip("'\"")
+        pairs = [pair for pair in sorted(properties.items()) if wanted in ("", pair[0])]
+        return self.spark.createDataFrame(pairs, "key string, value string")

@@ -1,0 +1,60 @@
+"""SQL text: quoting, and filling in parameters and table marks without touching literals or comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+
+#: Text in which nothing is syntax: raw and plain literals, quoted names, comments.
+OPAQUE = (
+    r"""(?<!\w)[rR](?:'[^']*'|"[^"]*")|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|`(?:[^`]|``)*`"""
+    r"|--[^\n]*|/\*(?:/\*.*?\*/|.)*?\*/"
+)
+# A colon straight after a value is a JSON path (`raw:dt`), a cast (`x::date`) or a struct's field.
+_BLANK = re.compile(OPAQUE + r"|(?<![\w:`)\]]):(?P<marker>\w+)|\{(?P<mark>[\w-]+\.[\w-]+)\}", re.DOTALL)
+# Spark substitutes `${x}` even inside a literal, so that dollar is written as a code point.
+_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\0": "\\u0000"})
+
+
+def literal(text: str) -> str:
+    r"""Text as a SQL string.
+
+    >>> print(literal("it's ${x}"))
+    'it\'s \u0024{x}'
+    """
+    return "'" + text.translate(_ESCAPES).replace("${", "\\u0024{") + "'"
+
+
+def quoted(*parts: str) -> str:
+    """A name of one or more parts, safe in any statement.
+
+    >>> quoted("my-schema", "order")
+    '`my-schema`.`order`'
+    """
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+def name_parts(name: str) -> list[str]:
+    """The parts of a dotted name, whether or not they are quoted.
+
+    >>> name_parts("lake.`raw.v2`.order-lines")
+    ['lake', 'raw.v2', 'order-lines']
+    """
+    return [inside.replace("``", "`") or bare for inside, bare in re.findall(r"`((?:[^`]|``)+)`|([^.`\s]+)", name)]
+
+
+def fill(text: str, values: Mapping[str, str], table: Callable[[str], str]) -> str:
+    """Replaces each `:name` by its value as a literal, and each `{schema.table}` by the name that `table` gives.
+
+    Literals work where bound parameters do not: in views, in DDL, and behind a temporary view.
+
+    >>> fill("select :dt, ':dt', raw:dt from {a.b}", {"dt": "2026-03-01"}, str.upper)
+    "select '2026-03-01', ':dt', raw:dt from A.B"
+    """
+
+    def filled(match: re.Match[str]) -> str:
+        if match["mark"]:
+            return table(match["mark"])
+        return literal(values[match["marker"]]) if match["marker"] in values else match[0]
+
+    return _BLANK.sub(filled, text)
