@@ -10,6 +10,8 @@ import pytest
 
 from generator.cli.main import main
 
+pytest_plugins = ["tests.engines"]
+
 ROOT = Path(__file__).parent.parent
 
 

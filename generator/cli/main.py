@@ -13,7 +13,22 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for name in ["init", "build", "validate", "plan", "why", "graph", "diff", "tune", "run", "backfill", "repair", "runs", "query", "schema"]:  # noqa: E501
+for name in [
+    "init",
+    "build",
+    "validate",
+    "plan",
+    "why",
+    "graph",
+    "diff",
+    "tune",
+    "run",
+    "backfill",
+    "repair",
+    "runs",
+    "query",
+    "schema",
+]:
     if find_spec(f"generator.cli.{name}"):
         app.command(name)(getattr(import_module(f"generator.cli.{name}"), name))
 if find_spec("generator.cli.imports"):

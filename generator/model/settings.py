@@ -3,7 +3,8 @@
 import re
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic.fields import FieldInfo
 
 T = TypeVar("T")
 
@@ -17,13 +18,26 @@ class Settings(BaseModel):
         frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: Any) -> Any:
+        if isinstance(value, dict) and None in value.values():
+            return {key: item for key, item in value.items() if item is not None or key not in cls.known_keys()}
+        return {} if value is None else value
+
+    @classmethod
+    def known_keys(cls) -> dict[str, FieldInfo]:
+        """The fields, by the keys that users write."""
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
+
 
 class Invalid(ValueError):
-    """A validator's complaint about one key below the value that it checks."""
+    """A validator's complaint about one key below the value that it checks, with any others found beside it."""
 
     def __init__(self, message: str, *path: str | int) -> None:
         super().__init__(message)
         self.path: KeyPath = path
+        self.others: list[Invalid] = []
 
 
 def exactly_one(settings: Settings, *names: str) -> None:
@@ -48,9 +62,9 @@ def matching(pattern: str, expected: str) -> AfterValidator:
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def _seconds(value: Any) -> Any:
+def seconds(value: Any) -> Any:
     """
-    >>> _seconds("1h 30m"), _seconds("90")
+    >>> seconds("1h 30m"), seconds("90")
     (5400, '90')
     """
     if not isinstance(value, str) or value.isdecimal():
@@ -66,7 +80,7 @@ def _as_list(value: Any) -> Any:
 
 #: Whole seconds, written with or without units.
 Duration = Annotated[
-    int, Field(ge=1, lt=2**31), BeforeValidator(_seconds), WithJsonSchema({"type": ["string", "integer"]})
+    int, Field(ge=1, lt=2**31), BeforeValidator(seconds), WithJsonSchema({"type": ["string", "integer"]})
 ]
 #: A list, whose brackets a single item may go without.
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]

@@ -1,0 +1,62 @@
+"""`${...}` in settings: the CLI passes an unknown reference at validate, and fails on it at deploy."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from generator.check.warehouse import Warehouse
+from generator.model.report import Report
+from generator.model.settings import KeyPath, Settings
+
+_USER = ("userName", "short_name", "domain_friendly_name", "id", "displayName")
+_BUILT_IN = (
+    *(f"bundle.{name}" for name in ("name", "target", "uuid", "git.branch", "git.commit", "git.origin_url")),
+    *(
+        f"workspace.{name}"
+        for name in ("host", "root_path", "file_path", "artifact_path", "resource_path", "state_path")
+    ),
+    *(f"workspace.current_user.{name}" for name in _USER),
+)
+#: A load's settings that reach its job. The others end up in its notebook.
+_IN_THE_JOB = frozenset(("task", "raw_task", "parameters", "libraries", "description", "notify"))
+
+
+def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[str], report: Report) -> None:
+    """`variables` are the generated ones."""
+    project, extras = warehouse.project, warehouse.extras
+    declared = {name: report.place("variables", name) for name in project.variables}
+    for name, place in (*declared.items(), *extras.variables.items()):
+        if name in variables or declared.get(name, place) != place:
+            report.at(place, f"the bundle has a variable `{name}` already; rename this one")
+    known = {*_BUILT_IN, *(f"var.{name}" for name in (*variables, *declared, *extras.variables))}
+    resources = {
+        *(f"resources.jobs.{key}" for key in job_keys),
+        *(f"resources.{extra.type}.{extra.key}" for extra in extras.resources),
+    }
+    texts = [text for key in project.model_fields_set - {"tuning"} for text in _texts(getattr(project, key), (key,))]
+    for name, load in warehouse.metadata.loads.items():
+        for key in load.model_fields_set & _IN_THE_JOB:
+            texts += _texts(getattr(load, key), ("loads", name, key))
+    for path, text in texts:
+        if "install" in path[:5]:
+            report.error("the init script is a file, in which `${...}` is not resolved", *path)
+            continue
+        for reference, closed in re.findall(r"\$\{([^}]*)(\}?)", text):
+            parts = re.split(r"[.\[]", reference)
+            if parts[0] == "resources" and closed:
+                if ".".join(parts[:3]) not in resources or len(parts) < 4:
+                    report.unknown("resource", reference, (f"{key}.id" for key in resources), report.place(*path))
+            elif not closed or not (reference in known or (parts[0] == "var" and ".".join(parts[:2]) in known)):
+                advice = "the CLI takes every `${` for one, and nothing escapes it"
+                report.unknown("bundle reference", reference, known, report.place(*path), advice)
+
+
+def _texts(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+    if isinstance(value, str):
+        if "${" in value:
+            yield path, value
+    elif isinstance(value, Settings | dict | list | tuple):
+        for key, item in (
+            value.items() if isinstance(value, dict) else value if isinstance(value, Settings) else enumerate(value)
+        ):
+            yield from _texts(item, (*path, key))

@@ -1,0 +1,60 @@
+"""Targets: their names, the rules of their modes, and the tables that they resolve to."""
+
+from itertools import combinations
+
+from generator.check.warehouse import Warehouse
+from generator.model.problems import listed
+from generator.model.project import Project
+from generator.model.report import Report
+
+
+def check_targets(warehouse: Warehouse, report: Report) -> None:
+    project = warehouse.project
+    for section, entries in (("batches", project.batches), ("workflows", project.workflows)):
+        for name, entry in entries.items():
+            for index, target in enumerate(entry.targets or ()):
+                if target not in project.targets:
+                    report.unknown("target", target, project.targets, report.place(section, name, "targets", index))
+    defaults = sorted(name for name, target in project.targets.items() if target.default)
+    if len(defaults) > 1:
+        report.error(f"only one target can be the default, not {listed(defaults)}", "targets", defaults[1], "default")
+    variables = [*project.variables, *warehouse.extras.variables]
+    for name, settings in project.targets.items():
+        _check_paths(name, project, report.for_target(name))
+        for variable in settings.variables.keys() - variables:
+            report.unknown("variable", variable, variables, report.place("targets", name, "variables", variable))
+    schemas = {load.table.schema for load in warehouse.loads.values()}
+    for first, second in combinations(sorted(project.targets), 2):
+        if shared := _homes(first, project, schemas) & _homes(second, project, schemas):
+            blamed = second if project.targets[second].catalog else first
+            message = f"the targets `{first}` and `{second}` would both write to `{min(shared)[1]}` on one host"
+            report.error(
+                f"{message}; give one its own `catalog`, `schema_prefix` or `host`", "targets", blamed, "catalog"
+            )
+
+
+def _homes(name: str, project: Project, schemas: set[str]) -> set[tuple[str, str]]:
+    target = project.targets[name]
+    homes = set()
+    for schema in schemas:
+        home = f"{project.catalog(name)}.{target.schema_prefix}{schema}".replace("${bundle.target}", name)
+        for variable, declared in project.variables.items():
+            home = home.replace(
+                f"${{var.{variable}}}", target.variables.get(variable, declared.default) or f"<{name} {variable}>"
+            )
+        homes.add(((target.host or "").lower().rstrip("/"), home.lower()))
+    return homes
+
+
+def _check_paths(name: str, project: Project, report: Report) -> None:
+    target = project.targets[name]
+    for key, path in (
+        ("root_path", target.root_path),
+        ("artifact_path", target.artifact_path or project.artifact_path),
+    ):
+        personal = not path or path.startswith("~") or "${workspace." in path or "@" in path
+        if project.mode(name) == "development" and not personal:
+            advice = "put `${workspace.current_user.short_name}` in it"
+            report.error(f"in development mode the CLI wants each developer's own `{key}` for `{name}`; {advice}", key)
+    if (target.root_path or "").startswith(("/Workspace/Shared", "/Shared")):
+        report.warn("every user can change files under /Workspace/Shared, and the CLI warns of it", "root_path")

@@ -1,0 +1,91 @@
+"""Each load's task: its compute, its libraries, and settings that would have no effect."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from generator.check.binding import binding, compute_libraries, from_git, project_library, working_task
+from generator.check.compute import cluster_faults
+from generator.check.warehouse import CheckedLoad, Warehouse
+from generator.model.inherited import TaskSettings
+from generator.model.report import Report
+from generator.model.settings import KeyPath
+from generator.reader.metadata import Variant
+
+
+def _levels(variant: Variant) -> Iterator[tuple[KeyPath, TaskSettings]]:
+    yield ("defaults",), variant.project.defaults
+    yield from ((("batches", name), batch) for name, batch in variant.project.batches.items())
+    yield from ((("loads", name), load) for name, load in variant.loads.items())
+
+
+def check_tasks(warehouse: Warehouse, variant: Variant, report: Report) -> None:
+    project = variant.project
+    for path, level in _levels(variant):
+        if level.compute and level.compute not in project.compute:
+            report.unknown("compute", level.compute, project.compute, report.place(*path, "compute"))
+        for key in level.raw_task.keys() & {"job_cluster_key", "environment_key"}:
+            report.error(f"`{key}` is generated; name the compute under `compute`", *path, "raw_task", key)
+    libraries = {
+        (path, bool(compute.serverless)): library
+        for name, compute in project.compute.items()
+        for library, path in compute_libraries(name, compute)
+    }
+    for load in warehouse.loads.values():
+        if bound := binding(load, variant):
+            serverless = bool(bound.compute and bound.compute.serverless)
+            libraries |= {(path, serverless): library for library, path in bound.libraries}
+        _check_effect(load, variant, bool(bound and bound.compute), report)
+    for (path, serverless), library in libraries.items():
+        if fault := _library_fault(library, serverless):
+            report.error(fault, *path)
+        elif file := project_library(library):
+            warehouse.metadata.files.ship(file[1], report.place(*path))
+
+
+def _library_fault(library: Any, serverless: bool) -> str | None:
+    if not isinstance(library, dict):
+        return "on serverless, a library cannot be a variable as a whole" if serverless else None
+    if len(library) != 1:
+        return "a library has exactly one of `whl`, `jar`, `pypi`, `maven`, `cran` and `requirements`"
+    if "egg" in library:
+        return "Databricks no longer installs eggs; build a wheel"
+    if serverless and library.keys() & {"maven", "cran"}:
+        return "serverless takes no Maven or CRAN library; use a cluster, or a jar in a Volume"
+    if serverless and "jar" in library and not library["jar"].startswith(("/Volumes/", "${")):
+        return "serverless takes jars from a Volume only"
+    if serverless and "repo" in library.get("pypi", ()):
+        return "on serverless, give another index as a line of `dependencies`: `--index-url URL`"
+    return None
+
+
+def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, report: Report) -> None:
+    settings, path = variant.loads[load.settings.name], ("loads", load.settings.name)
+    if not variant.project.of_load(settings, "retries"):
+        for key in ("retry_interval", "retry_on_timeout"):
+            if getattr(settings, key):
+                report.error(f"`{key}` has no effect without `retries`", *path, key)
+    types = {key for key in settings.raw_task if key.endswith("_task")} - set(load.program.task or ["notebook_task"])
+    if types:
+        report.error(
+            f"a task has one type, and this load has its own; write `{min(types)}` as a `task` load",
+            *path,
+            "raw_task",
+            min(types),
+        )
+    if load.program.task is None:
+        return
+    task = working_task(load.program.task)
+    if settings.compute and not on_our_compute:
+        report.error(
+            "this task does not run on the compute named here: it has its own, or needs none", *path, "compute"
+        )
+    if (settings.libraries or task.get("libraries")) and not binding(load, variant):
+        report.error("this kind of task takes no libraries", *path, "libraries")
+    if isinstance(task.get("new_cluster"), dict):
+        for message, where in cluster_faults(task["new_cluster"]):
+            report.error(message, *path, "task", "new_cluster", *where)
+    for key in ("retries", "timeout", "notify", "expected_duration") if "condition_task" in task else ():
+        if getattr(settings, key):
+            report.error(f"a condition task takes no `{key}`", *path, key)
+    if from_git(task) and not variant.project.git:
+        report.error("`source: GIT` needs the project's `git` settings, in every target", *path, "task")

@@ -1,0 +1,65 @@
+"""Workflows: the batches that they name, share or miss."""
+
+from generator.check.warehouse import Warehouse
+from generator.loads.common.kind import NotebookKind
+from generator.model.problems import listed, suggest
+from generator.model.report import Report
+
+
+def check_workflows(warehouse: Warehouse, report: Report) -> None:
+    _check_empty_batches(warehouse, report)
+    for target, variant in warehouse.metadata.variants.items():
+        here = report.for_target(target)
+        for name, workflow in variant.project.workflows.items():
+            for index, batch in enumerate(workflow.batches or ()):
+                if batch not in variant.project.batches:
+                    here.unknown("batch", batch, warehouse.batches, here.place("workflows", name, "batches", index))
+        workflows = warehouse.workflows_in(target)
+        for batch in warehouse.batches_in(target):
+            holders = [name for name, batches in workflows.items() if batch in batches]
+            if len(holders) > 1:
+                message = f"{listed(holders)} share the batch `{batch}`, so a run of one may queue behind the other's"
+                here.warn(message, "workflows", holders[1], "batches")
+            elif not holders:
+                here.warn(f"no workflow runs the batch `{batch}`", "batches", batch)
+        grains = {name: variant.project.workflows[name].grain or "day" for name in workflows}
+        for name in workflows:
+            _check_edges_leaving(name, workflows, grains, warehouse, here)
+
+
+def _check_empty_batches(warehouse: Warehouse, report: Report) -> None:
+    if report.unread or report.refused:
+        return
+    if not warehouse.loads:
+        report.warn("there are no loads yet; add a `.sql` file in a batch's folder", "project")
+    used = {load.batch for load in warehouse.metadata.loads.values()}
+    for batch in warehouse.project.batches.keys() - used:
+        hint = suggest(batch, used)
+        if "did you mean" in hint and warehouse.project.batches[batch].model_fields_set:
+            report.error(f"no load is in the batch `{batch}`, so its settings have no effect{hint}", "batches", batch)
+        else:
+            report.warn(f"no load is in the batch `{batch}`, so it has no job", "batches", batch)
+
+
+def _check_edges_leaving(
+    workflow: str, workflows: dict[str, tuple[str, ...]], grains: dict[str, str], warehouse: Warehouse, report: Report
+) -> None:
+    inside = set(workflows[workflow])
+    if len(inside) == len(warehouse.batches):
+        return
+    for name, load in warehouse.loads.items():
+        if load.settings.batch not in inside:
+            continue
+        required = (
+            {other.load for other in load.settings.requires} if isinstance(load.settings, NotebookKind) else set()
+        )
+        for need, place in load.needs.items():
+            batch = warehouse.loads[need].settings.batch
+            theirs = {grains[other] for other, batches in workflows.items() if batch in batches}
+            if batch in inside:
+                continue
+            if need not in required:
+                message = f"`{name}` needs `{need}`, which the workflow `{workflow}` does not run"
+                report.at(place, f"{message}; add `requires: {need}` to wait for it", warning=True)
+            elif theirs and grains[workflow] not in theirs:
+                report.at(place, f"`{name}` requires `{need}` for the same `dt`, but their workflows differ in `grain`")

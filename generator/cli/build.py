@@ -1,0 +1,85 @@
+"""`gen build`."""
+
+import gc
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import typer
+
+from generator.cli import options
+from generator.model.problems import Refusal
+
+if TYPE_CHECKING:
+    from generator.compiler import Compilation
+
+
+def build(
+    metadata: options.Metadata = options.METADATA,
+    out: options.Out = options.OUT,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; exit 1 if the bundle is stale or hand-edited.")
+    ] = False,
+) -> None:
+    """Write the bundle."""
+    from generator.bundle.writer import MANIFEST, compare
+
+    if not check:
+        build_bundle(metadata, out, summary=sys.stdout)
+        return
+    states = compare(compiled(metadata, out).files, out).states
+    for path in sorted(states.keys() - {MANIFEST}) or states:
+        print(f"{(out / path).as_posix()}:1: {states[path]}", file=sys.stderr)
+    print(f"{out.as_posix()} {'differs from the metadata; run `gen build`' if states else 'is up to date'}.")
+    raise typer.Exit(1 if states else 0)
+
+
+def compiled(metadata: Path, out: Path | None = None) -> "Compilation":
+    """Compiles, and prints the warnings."""
+    if out and out.resolve().is_relative_to(metadata.resolve()):
+        raise Refusal(f"--out {out} is inside the metadata folder, where its files would be read as loads")
+    # A build makes many objects and no cycles; collecting them on the way costs a fifth of its time.
+    gc.disable()
+    try:
+        from generator.compiler import compile_bundle
+
+        compilation = compile_bundle(metadata)
+    finally:
+        gc.enable()
+    for warning in compilation.warnings:
+        print(warning, file=sys.stderr)
+    return compilation
+
+
+def build_bundle(metadata: Path, out: Path, summary: TextIO | None = None) -> "Compilation":
+    """Compiles and writes. The summary goes to standard error unless another stream is given."""
+    compilation = compiled(metadata, out)
+
+    from generator.bundle.deleted import deleted_jobs
+    from generator.bundle.writer import MANIFEST, compare, write
+
+    warehouse, files = compilation.warehouse, compilation.files
+    changes = compare(files, out)
+    # Said before writing: after a killed build, the next one would no longer see these jobs.
+    for key, targets in deleted_jobs(files, changes, list(warehouse.project.targets)).items():
+        print(
+            f"warning: the next deploy will delete the job `{key}` and its run history ({', '.join(targets)})",
+            file=sys.stderr,
+        )
+    for path in (path for path, state in changes.states.items() if state == "hand-edited"):
+        print(f"{(out / path).as_posix()}:1: warning: overwriting edits made by hand", file=sys.stderr)
+    for path in changes.abandoned:
+        print(
+            f"{(out / path).as_posix()}:1: warning: no longer generated, but kept because it was edited",
+            file=sys.stderr,
+        )
+    write(files, changes, out)
+    touched = changes.states.keys() - {MANIFEST}
+    done = f"{len(touched & files.keys())} written, {len(touched - files.keys())} removed" if touched else "no change"
+    print(f"Built {out.as_posix()}: {size(compilation)}; files: {done}.", file=summary or sys.stderr)
+    return compilation
+
+
+def size(compilation: "Compilation") -> str:
+    loads, batches = len(compilation.warehouse.loads), len(compilation.warehouse.batches)
+    return f"{loads} load{'s' * (loads != 1)} in {batches} batch{'es' * (batches != 1)}"

@@ -1,0 +1,37 @@
+"""The whole compiler: read, check, plan, render."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from generator.bundle.render import render
+from generator.check.rules import check_model, check_plan
+from generator.check.schedule import schedule
+from generator.check.warehouse import Warehouse
+from generator.model.problems import Place, Problem
+from generator.model.report import Report
+from generator.plan.schedule import Plan
+from generator.reader.metadata import read_metadata
+
+
+@dataclass(frozen=True)
+class Compilation:
+    warehouse: Warehouse
+    plan: Plan
+    files: Mapping[str, bytes]
+    report: Report
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return sorted(set(self.report.problems))
+
+
+def compile_bundle(folder: Path) -> Compilation:
+    """Raises `BadMetadata` with every problem that it finds."""
+    report = Report(home=Place((folder / "project.yml").as_posix()))
+    metadata = read_metadata(folder, report)
+    warehouse = check_model(metadata, report)
+    plan = schedule(warehouse, report)
+    check_plan(warehouse, plan, report)
+    report.stop_on_errors()
+    return Compilation(warehouse, plan, render(warehouse, plan), report)

@@ -1,0 +1,1 @@
+"""What every load kind builds on."""

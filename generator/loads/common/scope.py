@@ -1,0 +1,181 @@
+"""What a load kind can see and say while it compiles one load."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from generator.loads.common.kind import Kind, NotebookKind
+from generator.loads.common.statements import BadSql, read_statements
+from generator.model.files import ProjectFiles
+from generator.model.names import Table, quoted
+from generator.model.problems import Place, listed
+from generator.model.project import Project
+from generator.model.report import Report
+from generator.runtime import parameters
+from generator.templating import Templates
+
+K = TypeVar("K", bound=Kind)
+
+
+class Input(NamedTuple):
+    """A table that a load reads, named as `run.read` takes it."""
+
+    name: str
+    external: bool = False
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What is the same for every load."""
+
+    project: Project
+    loads: Mapping[str, Kind]
+    writers: Mapping[Table, str]
+    #: Every declared job parameter, with its default.
+    parameters: Mapping[str, str]
+    files: ProjectFiles
+    templates: Templates
+    report: Report
+
+    @cached_property
+    def catalogs(self) -> frozenset[str]:
+        return frozenset(self.project.catalog(target).lower() for target in self.project.targets)
+
+    def is_external(self, name: str) -> bool:
+        # Part by part: `raw.*` is not every table of a catalog named raw, nor does `*.*` let dev read prod.
+        return any(
+            pattern.count(".") == name.count(".") and fnmatchcase(name, pattern.lower())
+            for pattern in self.project.external
+        )
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Paths count from the load's entry. The loads and parameters that a kind asks for are noted as used."""
+
+    load: Kind
+    around: Surroundings
+    #: The loads that it waits for, each with the place that says so.
+    needs: dict[str, Place] = field(default_factory=dict)
+    parameters: set[str] = field(default_factory=set)
+    #: What it does that works only if its whole batch is one job without lane edges.
+    in_one_job: dict[str, Place] = field(default_factory=dict)
+
+    @property
+    def project(self) -> Project:
+        return self.around.project
+
+    @property
+    def table(self) -> Table:
+        return self.project.table(self.load)
+
+    def place(self, *path: str | int, line: int | None = None) -> Place:
+        """`line` counts within the text at `path`."""
+        whole = ("loads", self.load.name, *path)
+        return self.around.report.text_place(*whole, line=line) if line else self.around.report.place(*whole)
+
+    def problem(self, message: str, *path: str | int, line: int | None = None) -> None:
+        self.around.report.at(self.place(*path, line=line), message)
+
+    def find(self, name: str, kinds: tuple[type[K], ...], *path: str | int) -> K | None:
+        """The load that the setting at `path` names, which this load then waits for."""
+        found = self.around.loads.get(name)
+        if found is None:
+            fitting = (load.name for load in self.around.loads.values() if isinstance(load, kinds))
+            self.around.report.unknown("load", name, fitting, self.place(*path))
+        elif not isinstance(found, kinds):
+            wanted = listed(kind.__module__.rpartition(".")[2] for kind in kinds)
+            self.problem(f"`{name}` is a `{found.kind}` load; this needs one of kind {wanted}", *path)
+        else:
+            self.needs.setdefault(name, self.place(*path))
+            return found
+        return None
+
+    def read(self, parts: tuple[str, ...], place: Place) -> Input | None:
+        """The table with this one-, two- or three-part name. This load then waits for the one that writes it."""
+        parts = tuple(part.lower() for part in parts)
+        around, table = self.around, Table(*(self.table.schema, *parts)[-2:])
+        if len(parts) > 2:
+            if parts[0] in around.catalogs and not around.is_external(".".join(parts)):
+                message = f"`{'.'.join(parts)}` names a target's catalog, so every target would read that one's table"
+                around.report.at(place, f"{message}; write `{table}`, or list it under `external`")
+                return None
+            return Input(".".join(map(quoted, parts)), external=True)
+        if writer := around.writers.get(table):
+            if writer != self.load.name:
+                self.needs.setdefault(writer, place)
+            return Input(str(table))
+        if around.is_external(str(table)):
+            return Input(".".join(map(quoted, table)), external=True)
+        if table.name not in around.report.refused:
+            namesakes = [other for other in around.writers if other.name == table.name]
+            known = map(str, namesakes or around.writers)
+            around.report.unknown(
+                "table", str(table), known, place, "no load writes it, and `external` does not list it"
+            )
+        return None
+
+    def parameter(self, name: str, *path: str | int, line: int | None = None) -> None:
+        """Notes that the text at `path` uses a parameter or a constant."""
+        constants = self.load.constants if isinstance(self.load, NotebookKind) else {}
+        if name in self.around.parameters:
+            self.parameters.add(name)
+        elif name not in constants and name not in parameters.IN_SQL:
+            known = [*self.around.parameters, *constants, *parameters.IN_SQL]
+            self.around.report.unknown(
+                "parameter", name, known, self.place(*path, line=line), "declare it under `parameters`"
+            )
+
+    def expression(self, sql: str, *path: str | int) -> None:
+        """Checks the SQL expression at `path`, and notes the tables and parameters that it uses."""
+        try:
+            statement, *others = read_statements(f"select ({sql}\n)")
+        except BadSql as fault:
+            self.problem(str(fault).partition("; if Databricks")[0], *path)
+            return
+        if others:
+            self.problem("this must be one SQL expression", *path)
+        for name, _ in statement.parameters:
+            self.parameter(name, *path)
+        for table in statement.names:
+            found = table.role == "read" and self.read(table.parts, self.place(*path))
+            if found and self.project.prefixed and not found.external:
+                self.problem(
+                    "a table named in an expression cannot follow a `schema_prefix`; join it in a `sql` load", *path
+                )
+
+    def needs_one_job(self, feature: str, *path: str | int) -> None:
+        self.in_one_job.setdefault(feature, self.place(*path))
+
+    def inherit_parameters(self) -> None:
+        """For code that we cannot read: it may use any parameter of its project or its batch."""
+        self.parameters.update(self.project.parameters, self.project.batches[self.load.batch].parameters)
+
+    def expectations(self) -> list[tuple[Input | None, dict[str, Any]]]:
+        """Each expectation's table, and the arguments of its `run.expect`."""
+        found = []
+        for index, rule in enumerate(self.load.expect if isinstance(self.load, NotebookKind) else ()):
+            table: Input | None = Input(str(self.table))
+            if rule.input:
+                load = self.around.loads.get(rule.input)
+                parts = self.project.table(load) if load else tuple(rule.input.replace("`", "").split("."))
+                table = self.read(parts, self.place("expect", index, "input"))
+            found.append((table, rule.arguments()))
+        return found
+
+    def sql_name(self, table: Table) -> str:
+        """How SQL names a load's table. Braces let genrun put a schema prefix, or the rows that passed, in its place."""
+        return f"{{{table}}}" if self.project.prefixed or str(table) in self.quarantined else table.sql
+
+    @cached_property
+    def quarantined(self) -> frozenset[str]:
+        """The inputs of which the load sees only the rows that pass its expectations."""
+        names = (
+            table.name for table, rule in self.expectations() if table and rule.get("on_violation") == "quarantine"
+        )
+        return frozenset(names) - {str(self.table)}
+
+    def render(self, template: str, /, **values: Any) -> str:
+        return self.around.templates.render(template, load=self.load, **values)

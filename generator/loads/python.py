@@ -1,0 +1,55 @@
+"""`python`: a module with `def load(run)`."""
+
+import ast
+import warnings
+
+from generator.loads.common.kind import NotebookKind, Program
+from generator.loads.common.scope import Scope
+from generator.model.files import LIB, NOTEBOOK_HEADER
+
+MODULES = "genloads"
+
+
+class Python(NotebookKind):
+    """Python code. A `.py` file is such a load, named after the file."""
+
+    python: str
+    """A module that defines `load(run)`. A DataFrame that it returns replaces the load's table."""
+
+    def compile(self, scope: Scope) -> Program:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                module = ast.parse(self.python)
+                compile(module, self.name, "exec", dont_inherit=True)  # finds a stray `return`, which parsing does not
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            cause = getattr(error, "msg", None) or error
+            scope.problem(f"the Python does not parse: {cause}", "python", line=getattr(error, "lineno", None) or 1)
+            return Program()
+        _check_entry_point(module, scope)
+        if "taskValues.get" in self.python:
+            scope.needs_one_job("reading another task's values", "python")
+        scope.inherit_parameters()
+        path = f"{self.batch}/{self.name}"
+        # Our comment goes last, so that the lines of a traceback are those of the user's file.
+        # A notebook's header would make the workspace take the module for a notebook, which cannot be imported.
+        source = scope.render("loads/python_module.py.j2", code=self.python.rstrip().removeprefix(NOTEBOOK_HEADER))
+        return Program(
+            scope.render("loads/python.py.j2", module=path), files={f"{LIB}/{MODULES}/{path}.py": source.encode()}
+        )
+
+
+def _check_entry_point(module: ast.Module, scope: Scope) -> None:
+    for node in reversed(module.body):
+        if isinstance(node, ast.FunctionDef) and node.name == "load":
+            positional = len(node.args.posonlyargs + node.args.args)
+            if positional - len(node.args.defaults) > 1 or not (positional or node.args.vararg):
+                scope.problem("`load` must take one argument: `def load(run):`", "python", line=node.lineno)
+            return
+        if isinstance(node, ast.ImportFrom) and any((alias.asname or alias.name) == "load" for alias in node.names):
+            return
+        if isinstance(node, ast.Assign) and any(ast.unparse(target) == "load" for target in node.targets):
+            return
+    scope.problem("a Python load needs `def load(run):`; shared modules belong in `_lib/`", "python", line=1)
+
+
+KIND = Python

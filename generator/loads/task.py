@@ -1,0 +1,101 @@
+"""`task`: any Databricks task, as written."""
+
+import copy
+import json
+import posixpath
+import re
+from typing import Annotated, Any
+
+from generator.loads.common.kind import Kind, Program
+from generator.loads.common.scope import Scope
+from generator.model.api import api
+from generator.model.files import NOTEBOOK_HEADER, in_project
+from generator.model.names import is_ours
+from generator.model.settings import KeyPath
+
+#: For the tasks that run a file: the keys that lead to its path.
+PATH_KEYS = {"notebook_task": ("notebook_path",), "spark_python_task": ("python_file",), "sql_task": ("file", "path")}
+#: The maps whose entries a job parameter of the same name overrides.
+_PARAMETER_MAPS = {
+    "notebook_task": "base_parameters",
+    "python_wheel_task": "named_parameters",
+    "run_job_task": "job_parameters",
+    "sql_task": "parameters",
+}
+
+
+class Task(Kind):
+    """A task that we run as it is. It gets no run record, and does not run locally."""
+
+    task: Annotated[dict[str, Any], api("Task", supplied=("task_key", "depends_on", "run_if"))]
+    """The task in the Jobs API's fields, such as `{notebook_task: {notebook_path: /Workspace/etl/x}}`."""
+
+    def compile(self, scope: Scope) -> Program:
+        task = copy.deepcopy(self.task)
+        scope.inherit_parameters()
+        text = json.dumps([task, self.raw_task])
+        for name in re.findall(r"\{\{\s*job\.parameters\.`?([\w.-]+)", text):
+            if not is_ours(name):
+                scope.parameter(name, "task")
+        for name in re.findall(r"\{\{\s*tasks\.`?([\w-]+)", text):
+            scope.needs_one_job("reading another task's values", "task")
+            if name not in scope.around.loads or scope.around.loads[name].batch != self.batch:
+                mates = (load.name for load in scope.around.loads.values() if load.batch == self.batch)
+                scope.around.report.unknown("task", name, mates, scope.place("task"), "it must be a load of this batch")
+        if "condition_task" in task:
+            scope.needs_one_job("a condition task", "task")
+        _check(task, scope, ("task",))
+        return Program(task=task)
+
+
+def _check(task: dict[str, Any], scope: Scope, path: KeyPath) -> None:
+    types = [key for key in task if key.endswith("_task") and isinstance(task[key], dict)]
+    if len(types) != 1:
+        scope.problem("a task needs exactly one key ending in `_task`, such as `notebook_task`", *path)
+        return
+    for key in ("job_cluster_key", "environment_key"):
+        if key in task:
+            scope.problem(
+                f"`{key}` is generated; define it under `compute`, and name that in the load's `compute`", *path, key
+            )
+    kind, settings = types[0], task[types[0]]
+    if isinstance(inner := settings.get("task"), dict):
+        _check(inner, scope, (*path, kind, "task"))
+    given = settings.get(_PARAMETER_MAPS.get(kind))
+    for name, value in given.items() if isinstance(given, dict) else ():
+        passed_on = re.fullmatch(rf"\{{\{{\s*job\.parameters\.`?{re.escape(name)}`?\s*\}}\}}", value)
+        if (name in scope.around.parameters or is_ours(name)) and not passed_on:
+            message = f"the job parameter `{name}` would silently override this value; rename one of them"
+            scope.problem(message, *path, kind, _PARAMETER_MAPS[kind], name)
+    if kind in PATH_KEYS:
+        *above, key = PATH_KEYS[kind]
+        holder = settings.get(above[0]) if above else settings
+        if isinstance(holder, dict):
+            _place_file(holder, key, scope, (*path, kind, *PATH_KEYS[kind]))
+
+
+def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -> None:
+    """Ships a file of the project, and states every file's source: a deploy never takes one back that is left out."""
+    file = holder[key]
+    if holder.get("source") == "GIT":
+        if not in_project(file) and not file.startswith("${"):
+            scope.problem("a path in Git counts from the repository's root, with no leading `/`", *path)
+        return
+    if not re.match(r"\w+:", file):
+        holder["source"] = "WORKSPACE"
+    if not in_project(file):
+        return
+    shipped = scope.around.files.ship(file, scope.place(*path))
+    if (content := scope.around.files.shipped.get(shipped)) is not None:
+        header = NOTEBOOK_HEADER.removeprefix("#").encode()
+        is_notebook = shipped.endswith(".ipynb") or content.partition(b"\n")[0].endswith(header)
+        if is_notebook != (key == "notebook_path"):
+            scope.problem(
+                f"`{file}` is {'' if is_notebook else 'not '}a notebook, which is a file that starts with `{NOTEBOOK_HEADER}`",
+                *path,
+            )
+        # An absolute path holds with a Git source too, under which the CLI translates no relative one.
+        holder[key] = "${workspace.file_path}/" + (posixpath.splitext(shipped)[0] if is_notebook else shipped)
+
+
+KIND = Task

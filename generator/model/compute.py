@@ -1,0 +1,168 @@
+"""Compute: job clusters, existing clusters and serverless, and what is installed on them."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from generator.model.api import api
+from generator.model.settings import Invalid, Many, Settings, Text, exactly_one, matching
+
+SECRET_REFERENCE = re.compile(r"\{\{secrets/[^/\s]+/[^/\s]+\}\}")
+#: What only a cluster that the job starts can take.
+CLUSTER_ONLY = ("spark_conf", "init_scripts", "install", "azure_storage", "google_storage")
+_STORAGE = {
+    "/Volumes/": "volumes",
+    "s3://": "s3",
+    "abfss://": "abfss",
+    "gs://": "gcs",
+    "file:": "file",
+    "dbfs:": "dbfs",
+    "/dbfs/": "dbfs",
+}
+
+
+def _secret(value: Any) -> Any:
+    # The value is not repeated: the message ends up in CI logs.
+    if not (isinstance(value, str) and SECRET_REFERENCE.fullmatch(value)):
+        raise ValueError('this must be a secret reference, in quotes: "{{secrets/SCOPE/KEY}}"')
+    return value
+
+
+def _library(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    for suffix, kind in {".whl": "whl", ".jar": "jar", ".txt": "requirements", ".egg": "egg"}.items():
+        if value.endswith(suffix):
+            return {kind: value}
+    if re.fullmatch(r"[\w.-]+(:[\w.-]+){2,3}", value):
+        return {"maven": {"coordinates": value}}
+    return {"pypi": {"package": value}}
+
+
+def _init_script(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    storage = next((storage for start, storage in _STORAGE.items() if value.startswith(start)), "workspace")
+    return {storage: {"destination": value}}
+
+
+Secret = Annotated[str, BeforeValidator(_secret)]
+Library = Annotated[
+    dict[str, Any], api("Library"), BeforeValidator(_library, json_schema_input_type=str | dict[str, Any])
+]
+InitScript = Annotated[
+    dict[str, Any], api("InitScriptInfo"), BeforeValidator(_init_script, json_schema_input_type=str | dict[str, Any])
+]
+
+
+class Serverless(Settings):
+    """Serverless compute. With no settings, tasks run in the workspace's default environment."""
+
+    environment_version: Annotated[str, matching(r"\d+", "an environment version such as 4")] | None = None
+    """The serverless environment's version; 4 when there are dependencies."""
+    dependencies: Many[Text] = ()
+    """Lines for pip: packages, wheels, or requirements files ending in `.txt`."""
+    performance_target: Literal["PERFORMANCE_OPTIMIZED", "STANDARD"] | None = None
+    """`STANDARD` starts more slowly and costs less."""
+
+    @property
+    def libraries(self) -> list[dict[str, Any]]:
+        return [_library(line.removeprefix("-r ")) for line in self.dependencies]
+
+
+class GoogleStorage(Settings):
+    """A service account for Google Cloud Storage."""
+
+    project_id: Text
+    """The Google Cloud project."""
+    email: Text
+    """The service account's address."""
+    private_key: Secret
+    """A secret reference to its private key."""
+    private_key_id: Secret
+    """A secret reference to that key's id."""
+
+
+class Install(Settings):
+    """What the generated init script installs on every node."""
+
+    jdbc_drivers: Many[
+        Annotated[
+            str,
+            matching(
+                r"(?!http://|dbfs:).+\.jar",
+                "a jar: give a project file, a Volumes or workspace path, or an https address",
+            ),
+        ]
+    ] = ()
+    """Jars for Spark's class path: project files, Volumes or workspace paths, or https addresses."""
+    python_packages: Many[Text] = ()
+    """Requirements for pip."""
+    system_packages: Many[Text] = ()
+    """Packages for apt."""
+
+
+class Compute(Settings):
+    """Where tasks run: exactly one of `cluster`, `existing_cluster_id` and `serverless`."""
+
+    cluster: Annotated[dict[str, Any], api("ClusterSpec")] | None = None
+    """A job cluster, in the Clusters API's own fields."""
+    existing_cluster_id: Text | None = None
+    """An all-purpose cluster that is already there."""
+    serverless: Serverless | None = None
+    """Serverless compute; `{}` is enough."""
+    libraries: Many[Library] = ()
+    """Libraries for every task on this compute."""
+    spark_conf: dict[str, str] = Field(default_factory=dict)
+    """Spark properties, merged into the cluster's."""
+    init_scripts: Many[InitScript] = ()
+    """Run in order: a project file, or a workspace, Volumes, S3, ABFSS or GCS location."""
+    install: Install | None = None
+    """Drivers and packages for a generated init script, which runs first."""
+    azure_storage: dict[Annotated[str, matching("[a-z0-9]{3,24}", "a storage account's name")], Secret] = Field(
+        default_factory=dict
+    )
+    """For each Azure storage account, a secret reference to its key."""
+    google_storage: GoogleStorage | None = None
+    """A service account for Google Cloud Storage."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_serverless(cls, value: Any) -> Any:
+        return (
+            {**value, "serverless": {}}
+            if isinstance(value, dict) and value.get("serverless", "") in (None, "true")
+            else value
+        )
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        exactly_one(self, "cluster", "existing_cluster_id", "serverless")
+        for key in CLUSTER_ONLY:
+            if self.cluster is None and getattr(self, key):
+                reason = (
+                    "serverless has no cluster to set up"
+                    if self.serverless
+                    else "an existing cluster is set up by its owner, and a job cannot change it"
+                )
+                raise Invalid(f"`{key}` needs a job `cluster`: {reason}", key)
+        return self
+
+    def spark_properties(self) -> dict[str, str]:
+        own = (self.cluster or {}).get("spark_conf", {})
+        properties = {**(own if isinstance(own, dict) else {}), **self.spark_conf}
+        properties |= {azure_key_property(account): key for account, key in self.azure_storage.items()}
+        if google := self.google_storage:
+            properties |= {
+                "spark.hadoop.google.cloud.auth.service.account.enable": "true",
+                "spark.hadoop.fs.gs.project.id": google.project_id,
+                "spark.hadoop.fs.gs.auth.service.account.email": google.email,
+                "spark.hadoop.fs.gs.auth.service.account.private.key": google.private_key,
+                "spark.hadoop.fs.gs.auth.service.account.private.key.id": google.private_key_id,
+            }
+        return dict(sorted(properties.items()))
+
+
+def azure_key_property(account: str) -> str:
+    return f"spark.hadoop.fs.azure.account.key.{account}.dfs.core.windows.net"

@@ -1,0 +1,73 @@
+"""Files of the metadata folder that settings name, and that the bundle therefore ships."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from generator.model.limits import MAX_SHIPPED_BYTES
+from generator.model.problems import Place
+from generator.model.report import Report
+
+FILES = "files"
+INIT = "init"
+LIB = "lib"
+EXTRA = "extra"
+NOTEBOOK_HEADER = "# Databricks notebook source"
+_TEXT = (".py", ".sh", ".sql", ".txt", ".yml", ".yaml", ".scala", ".r")
+_UNPORTABLE = re.compile(
+    r'[<>:"\\|?*%\x00-\x1f\ud800-\udfff]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.IGNORECASE
+)
+
+
+def in_project(path: str) -> bool:
+    """Whether a path names a file of the metadata folder."""
+    return not re.match(r"/|\$\{|\{\{|[A-Za-z][A-Za-z0-9+]+:", path)
+
+
+def shipped_as(path: str, folder: str = FILES) -> str:
+    """A project file's path in the bundle.
+
+    >>> shipped_as("./_wheels/a.whl"), shipped_as("_init/proxy.sh", INIT)
+    ('files/_wheels/a.whl', 'init/proxy.sh')
+    """
+    return f"{folder}/{posixpath.normpath(path).removeprefix(f'_{folder}/')}"
+
+
+@dataclass(frozen=True)
+class ProjectFiles:
+    #: Every file of the metadata folder, by its path there. Looking names up here keeps case significant everywhere.
+    found: Mapping[str, Path]
+    report: Report
+    #: By their path in the bundle.
+    shipped: dict[str, bytes] = field(default_factory=dict)
+
+    def ship(self, path: str, place: Place, folder: str = FILES) -> str:
+        """Ships a file that the setting at `place` names, and gives its path in the bundle."""
+        name = posixpath.normpath(path)
+        if name in self.found:
+            self.copy(name, shipped_as(name, folder))
+        elif name.startswith(".."):
+            self.report.at(
+                place, f"`{path}` is outside the metadata folder; move it inside, or give a workspace or Volumes path"
+            )
+        else:
+            self.report.unknown("file", path, self.found, place, "paths count from the metadata folder")
+        return shipped_as(name, folder)
+
+    def copy(self, name: str, destination: str) -> None:
+        file = self.found[name]
+        if _UNPORTABLE.search(name):
+            self.report.at(Place(file.as_posix()), "Windows or the workspace cannot hold this file's name; rename it")
+        elif file.stat().st_size > MAX_SHIPPED_BYTES:
+            self.report.at(
+                Place(file.as_posix()),
+                f"a workspace file holds at most {MAX_SHIPPED_BYTES >> 20} MB; put this one in a Volume",
+            )
+        elif destination not in self.shipped:
+            content = file.read_bytes()
+            if name.lower().endswith(_TEXT) or destination.startswith(f"{INIT}/"):
+                # A BOM hides a notebook's header or a script's `#!`, and bash fails on CRLF.
+                content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+            self.shipped[destination] = content

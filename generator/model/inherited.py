@@ -1,0 +1,97 @@
+"""Settings that are stated once and inherited: a load's beat its batch's, which beat the defaults."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from generator.model.api import api
+from generator.model.compute import Library
+from generator.model.limits import MAX_CONCURRENT_RUNS
+from generator.model.settings import Duration, Many, Settings, Text, exactly_one, matching
+
+_TAG = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+_TAG_RULE = (
+    "valid as a tag on every cloud: up to 63 letters, digits, `_`, `.` or `-`, with a letter or digit at each end"
+)
+Tags = dict[
+    Annotated[str, matching(f"(?a){_TAG}", _TAG_RULE)],
+    Annotated[str, matching(rf"(?a)({_TAG})?|.*\$\{{.*", _TAG_RULE)],
+]
+RawTask = Annotated[dict[str, Any], api("Task", supplied=("task_key", "depends_on", "run_if"))]
+RawJob = Annotated[
+    dict[str, Any],
+    api(
+        "JobSettings",
+        supplied=("tasks", "parameters", "job_clusters", "environments", "git_source", "schedule", "deployment"),
+    ),
+]
+
+
+class Identity(Settings):
+    """A user or a service principal."""
+
+    user_name: Text | None = None
+    """A user's address."""
+    service_principal_name: Text | None = None
+    """A service principal's application id."""
+
+    @model_validator(mode="after")
+    def _one_name(self) -> Self:
+        exactly_one(self, *(name for name in type(self).model_fields if name.endswith("_name")))
+        return self
+
+
+class Permission(Identity):
+    """Access for one user, service principal or group."""
+
+    group_name: Text | None = None
+    """A group."""
+    level: Literal["CAN_VIEW", "CAN_RUN", "CAN_MANAGE"]
+    """What they may do."""
+
+
+class TaskSettings(Settings):
+    compute: Text | None = None
+    """A name under `compute`. Default: serverless."""
+    retries: Annotated[int, Field(ge=-1)] | None = None
+    """Further attempts after a load fails; -1 never gives up. Default: none."""
+    retry_interval: Duration | None = None
+    """The least time from the start of a failed attempt to the next."""
+    retry_on_timeout: bool | None = None
+    """Also retry a load that timed out."""
+    timeout: Duration | None = None
+    """How long one attempt of a load may take."""
+    auto_optimization: bool | None = None
+    """Let serverless retry a failed load unasked. Default: no."""
+    libraries: Many[Library] = ()
+    """Packages, wheels, jars or requirements files. They add to those of the levels above."""
+    raw_task: RawTask = Field(default_factory=dict)
+    """Task fields of the Jobs API, merged last."""
+
+
+class JobSettings(Settings):
+    max_concurrent_runs: Annotated[int, Field(ge=1, le=MAX_CONCURRENT_RUNS)] | None = None
+    """Runs of a job at one time. Default: 1."""
+    queue: bool | None = None
+    """Queue a run that cannot start, where Databricks would skip it. Default: yes."""
+    job_timeout: Duration | None = None
+    """How long a whole run of the job may take."""
+    tags: Tags = Field(default_factory=dict)
+    """Job tags. They add to those of the levels above."""
+    raw_job: RawJob = Field(default_factory=dict)
+    """Job fields of the Jobs API, merged last."""
+
+
+def inherited(name: str, *levels: Settings) -> Any:
+    """The nearest level's value of a setting."""
+    for level in levels:
+        if (value := getattr(level, name)) is not None:
+            return value
+    return None
+
+
+def merged(under: Any, over: Any) -> Any:
+    """Mappings merge by key; anything else is replaced."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: merged(under.get(key), value) for key, value in over.items()}

@@ -1,0 +1,63 @@
+"""The settings that every load has, whatever its kind."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
+from pydantic.json_schema import SkipJsonSchema
+
+from generator.model.alerts import Alerts
+from generator.model.inherited import TaskSettings
+from generator.model.limits import MAX_DESCRIPTION_CHARACTERS
+from generator.model.names import Key, LoadName, ParameterName, TableName
+from generator.model.settings import Duration, Many, Settings, Text
+
+Description = Annotated[str, Field(max_length=MAX_DESCRIPTION_CHARACTERS)]
+RunIf = Literal["ALL_SUCCESS", "AT_LEAST_ONE_SUCCESS", "NONE_FAILED", "ALL_DONE", "AT_LEAST_ONE_FAILED", "ALL_FAILED"]
+
+
+class Dependency(Settings):
+    """A load to wait for. Its name alone is enough."""
+
+    load: Text
+    """The load."""
+    outcome: Literal["true", "false"] | None = None
+    """Which branch of a condition task to follow."""
+
+
+class Requirement(Settings):
+    """A load of another workflow that must have succeeded for the same `dt`. Its name alone is enough."""
+
+    load: Text
+    """The load."""
+    wait: Duration | None = None
+    """How long to wait for it before failing."""
+
+
+def named(value: Any) -> Any:
+    return {"load": value} if isinstance(value, str) else value
+
+
+class Load(TaskSettings, Alerts):
+    name: SkipJsonSchema[LoadName]
+    batch: Key
+    """Its batch. Default: the top folder that its file is in."""
+    table: TableName | None = None
+    """`table` or `schema.table`. Default: its name in lower case, in its batch's schema."""
+    description: Description | None = None
+    """Shown on its task."""
+    enabled: bool = True
+    """A disabled load is left out of the jobs. What waited for it waits for what it waited for."""
+    depends_on: Many[Annotated[Dependency, BeforeValidator(named, json_schema_input_type=str | Dependency)]] = ()
+    """Loads to wait for, on top of those that are inferred."""
+    run_if: RunIf | None = None
+    """When to run, given how its dependencies ended. Needs `layout: flat` and `threads: unlimited`."""
+    solve_order: PositiveInt | None = None
+    """Pins its layer. Default: one more than the highest among its dependencies in the batch."""
+    thread: PositiveInt | None = None
+    """Pins its lane."""
+    own_thread: bool = False
+    """Gives it a lane to itself, on top of `threads`."""
+    seconds: NonNegativeFloat | None = None
+    """An estimate of its duration, for planning."""
+    parameters: dict[ParameterName, str] = Field(default_factory=dict)
+    """Job parameters that it uses, with their defaults."""

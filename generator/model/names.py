@@ -1,0 +1,94 @@
+"""The rules for names that become task keys, job keys, files and tables."""
+
+import re
+import unicodedata
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator
+
+from generator.model.limits import MAX_KEY_LENGTH
+from generator.model.settings import matching
+from generator.runtime import parameters
+
+#: Ends a layer of a batch with `on_failure: continue`.
+CLOSING_TASK = "gen_all_succeeded"
+
+_TASK_KEY = re.compile(r"[A-Za-z0-9_-]+")
+_JOB_KEY = re.compile(r"[A-Za-z]([_-]?[A-Za-z0-9])*")
+_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+_PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
+
+
+class Table(NamedTuple):
+    """A table of the target's catalog, in lower case and before any schema prefix."""
+
+    schema: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+    @property
+    def sql(self) -> str:
+        return ".".join(map(quoted, self))
+
+
+def quoted(identifier: str) -> str:
+    return identifier if _PLAIN.fullmatch(identifier) else "`" + identifier.replace("`", "``") + "`"
+
+
+def as_key(text: str) -> str:
+    """The nearest name that is valid everywhere.
+
+    >>> as_key("dbo.Order Details"), as_key("Größe"), as_key("2024_load"), as_key("aux")
+    ('dbo_Order_Details', 'Grosse', 'n2024_load', 'aux_1')
+    """
+    plain = unicodedata.normalize("NFKD", text.replace("ß", "ss")).encode("ascii", "ignore").decode()
+    key = "_".join(re.findall("[A-Za-z0-9]+", plain))
+    key = key if key[:1].isalpha() else f"n{key}"
+    return f"{key}_1" if _DEVICE.fullmatch(key) else key[:MAX_KEY_LENGTH].rstrip("_")
+
+
+def is_ours(parameter: str) -> bool:
+    ours = (*parameters.IN_SQL, parameters.RUN_RECORDS, parameters.RUN_RECORDS_FALLBACK)
+    return parameter in ours or parameter.startswith(parameters.PREFIX)
+
+
+def _parameter(name: str) -> str:
+    if is_ours(name):
+        raise ValueError(f"`{name}` is a parameter that every generated job has already; choose another name")
+    return name
+
+
+def _checked(name: str, pattern: re.Pattern[str], rule: str) -> str:
+    if len(name) > MAX_KEY_LENGTH:
+        raise ValueError(f"the name `{name}` has {len(name)} characters; the limit is {MAX_KEY_LENGTH}")
+    if not pattern.fullmatch(name):
+        raise ValueError(f"the name `{name}` {rule}; `{as_key(name)}` would do")
+    if _DEVICE.fullmatch(name):
+        raise ValueError(f"Windows cannot hold a file named `{name}`; `{as_key(name)}` would do")
+    return name
+
+
+def _task_key(name: str) -> str:
+    if name.lower() == CLOSING_TASK:
+        raise ValueError(f"the name `{name}` is reserved for a generated task")
+    return _checked(name, _TASK_KEY, "may hold only ASCII letters, digits, `_` and `-`")
+
+
+def _job_key(name: str) -> str:
+    return _checked(
+        name, _JOB_KEY, "must start with a letter and go on in letters and digits, with single `_` or `-` between"
+    )
+
+
+LoadName = Annotated[str, AfterValidator(_task_key)]
+#: What a bundle can refer to, as in `${resources.jobs.KEY.id}` or `${var.KEY}`.
+Key = Annotated[str, AfterValidator(_job_key)]
+ParameterName = Annotated[
+    str,
+    matching(r"[A-Za-z0-9_.-]+", "a parameter name: use letters, digits, `_`, `-` and `.`"),
+    AfterValidator(_parameter),
+]
+SchemaName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,255}", "a schema name: use letters, digits, `_` and `-`")]
+TableName = Annotated[str, matching(r"([A-Za-z0-9_-]{1,255}\.)?[A-Za-z0-9_-]{1,255}", "`table` or `schema.table`")]

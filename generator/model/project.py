@@ -1,0 +1,173 @@
+"""A project's settings: everything in the metadata but its loads."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
+
+from generator.model.alerts import Alerts
+from generator.model.compute import Compute
+from generator.model.cron import fires_twice_a_day
+from generator.model.inherited import JobSettings, TaskSettings, inherited
+from generator.model.limits import FORMAT
+from generator.model.load import Description, Load
+from generator.model.names import Key, ParameterName, SchemaName, Table
+from generator.model.settings import Invalid, Many, Settings, Text, exactly_one, matching, seconds
+from generator.model.targets import Deployment, Git, Target, Variable
+from generator.model.triggers import Schedule, Trigger
+from generator.model.tuning import TuningSettings
+
+DEFAULT_WORKFLOW = "all_batches"
+DEFAULT_THREADS = 4
+
+
+def _threads(value: Any) -> Any:
+    if value != "unlimited" and not (str(value).isdecimal() and int(value) > 0):
+        raise ValueError(f"`threads` must be a whole number from 1, or `unlimited`, not `{value}`")
+    return value
+
+
+Store = Annotated[str, matching(r"off|(delta:|file:).+|.*/.*|[^\s.]+(\.[^\s.]+)+", "`schema.table`, a path or `off`")]
+Names = Annotated[Many[Text], Field(min_length=1)]
+
+
+class Defaults(TaskSettings, JobSettings):
+    """Settings for every batch and load that does not state its own."""
+
+    threads: Annotated[int | Literal["unlimited"], BeforeValidator(_threads)] | None = None
+    """How many loads of a batch run at once. Default: 4."""
+    layout: Literal["layers", "flat"] | None = None
+    """A sub-job for each solve order (the default), or one job with the real dependencies."""
+    on_failure: Literal["stop", "continue"] | None = None
+    """Whether the rest of a lane runs after a failure. Later layers never do. Default: `stop`."""
+    backfill: bool | None = None
+    """`false` makes loads sit out backfills."""
+
+
+class Batch(Defaults, Alerts):
+    """Loads that are deployed as one job."""
+
+    schema_: SchemaName | None = Field(None, alias="schema")
+    """The schema of its tables. Default: its name."""
+    description: Description | None = None
+    """Shown on its job."""
+    parameters: dict[ParameterName, str] = Field(default_factory=dict)
+    """Job parameters that its loads use, with their defaults."""
+    targets: Names | None = None
+    """Deploy it to these targets only."""
+
+
+class Workflow(JobSettings, Alerts):
+    """A job that runs batches in dependency order."""
+
+    batches: Names | None = None
+    """Its batches. Default: all of them."""
+    description: Description | None = None
+    """Shown on its job."""
+    schedule: Schedule | None = None
+    """A cron schedule."""
+    trigger: Trigger | None = None
+    """A trigger, in place of a schedule."""
+    paused: bool = False
+    """Deploy the schedule or trigger paused."""
+    grain: Literal["day", "hour", "instant"] | None = None
+    """What `dt` names. Default: `day`; a workflow that can fire twice a day must state it."""
+    targets: Names | None = None
+    """Deploy it to these targets only."""
+
+    @model_validator(mode="after")
+    def _one_start(self) -> Self:
+        if self.schedule or self.trigger or self.paused:
+            exactly_one(self, "schedule", "trigger")
+        often = self.schedule and fires_twice_a_day(self.schedule.cron)
+        if self.trigger:
+            often = not self.trigger.periodic or self.trigger.periodic.minutes < 24 * 60
+        if often and not self.grain:
+            message = "this can fire twice a day, and each run would replace that day's delivery; state `grain: hour`, `instant` or `day`"
+            raise Invalid(message, "schedule" if self.schedule else "trigger")
+        return self
+
+
+class Local(Settings):
+    """What differs when `gen run` runs on this machine."""
+
+    parameters: dict[str, str] = Field(default_factory=dict)
+    """Other values for job parameters, such as a folder of sample files."""
+
+
+class Project(Deployment):
+    """A project's settings. They may be spread over any number of files."""
+
+    format: Annotated[int, Field(ge=1)] = FORMAT
+    """The metadata format."""
+    project: Key
+    """The bundle's name."""
+    targets: dict[Key, Target] = Field(default_factory=dict)
+    """Where it is deployed."""
+    compute: dict[Key, Compute] = Field(default_factory=dict)
+    """Named compute."""
+    parameters: dict[ParameterName, str] = Field(default_factory=dict)
+    """Job parameters, with their defaults."""
+    run_records: Store = "ops.run_records"
+    """Where runs are recorded: a table, a path or `off`."""
+    run_records_fallback: Store = "off"
+    """Where a record goes when `run_records` cannot take it."""
+    external: Many[
+        Annotated[
+            str, matching(r"[^.]+(\.[^.]+){1,2}", "`schema.table` or `catalog.schema.table`; `*` matches any text")
+        ]
+    ] = ()
+    """Tables that SQL may read and no load writes; `*` matches any text."""
+    defaults: Defaults = Field(default_factory=Defaults)
+    """Settings for every batch and load that does not state its own."""
+    batches: dict[Key, Batch] = Field(default_factory=dict)
+    """Batches. A folder of loads is one without being listed."""
+    workflows: dict[Key, Workflow] = Field(default_factory=dict)
+    """Workflows. Default: one named `all_batches`."""
+    git: Git | None = None
+    """Take notebooks from Git, not from the deployed files."""
+    variables: dict[Key, Variable] = Field(default_factory=dict)
+    """Bundle variables of your own."""
+    local: Local = Field(default_factory=Local)
+    """What differs in local runs."""
+    cluster_start: Annotated[NonNegativeInt, BeforeValidator(seconds, json_schema_input_type=str | int)] = 300
+    """How long a job cluster takes to start, for estimates."""
+    tuning: TuningSettings = Field(default_factory=TuningSettings)
+    """Written by `gen tune`."""
+
+    def of_batch(self, batch: str, setting: str) -> Any:
+        return inherited(setting, self.batches[batch], self.defaults)
+
+    def of_load(self, load: Load, setting: str) -> Any:
+        return inherited(setting, load, self.batches[load.batch], self.defaults)
+
+    def threads(self, batch: str) -> int | None:
+        """None when unlimited."""
+        threads = self.of_batch(batch, "threads") or DEFAULT_THREADS
+        return None if threads == "unlimited" else threads
+
+    def layout(self, batch: str) -> Literal["layers", "flat"]:
+        return self.of_batch(batch, "layout") or "layers"
+
+    def continues(self, batch: str) -> bool:
+        return bool(self.of_batch(batch, "on_failure") == "continue")
+
+    def table(self, load: Load) -> Table:
+        schema, _, name = (load.table or load.name).lower().rpartition(".")
+        return Table(schema or (self.batches[load.batch].schema_ or load.batch).lower(), name)
+
+    def catalog(self, target: str) -> str:
+        name = self.project if target == "prod" else f"{self.project}_{target}"
+        return self.targets[target].catalog or name.lower().replace("-", "_")
+
+    def mode(self, target: str) -> str | None:
+        return self.targets[target].mode or {"dev": "development", "prod": "production"}.get(target)
+
+    @cached_property
+    def prefixed(self) -> bool:
+        """Whether tables' names differ by target in more than the catalog."""
+        return any(target.schema_prefix for target in self.targets.values())
+
+    @property
+    def default_target(self) -> str:
+        return min(self.targets, key=lambda name: (not self.targets[name].default, name != "dev", name))

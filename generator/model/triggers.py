@@ -1,0 +1,96 @@
+"""What starts a workflow."""
+
+from importlib.resources import files
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
+
+from generator.model.cron import check_quartz
+from generator.model.limits import MAX_TRIGGER_TABLES
+from generator.model.problems import suggest
+from generator.model.settings import Duration, Many, Settings, exactly_one, matching
+
+
+def _zone(name: str) -> str:
+    # The package's list, not the machine's: a build gives the same answer everywhere.
+    zones = set(files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()) - {"Factory"}
+    if name not in zones:
+        raise ValueError(f"unknown time zone `{name}`{suggest(name, zones)}")
+    return name
+
+
+class Schedule(Settings):
+    """A cron schedule."""
+
+    cron: Annotated[str, AfterValidator(check_quartz)]
+    """A Quartz expression, seconds first: "0 0 2 * * ?" is two o'clock every night."""
+    time_zone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    """The zone of the schedule, and of `dt` at day grain."""
+
+
+class Debounced(Settings):
+    min_time_between: Annotated[Duration, Field(ge=60)] | None = None
+    """The least time between two runs; a minute or more."""
+    wait_after_last_change: Annotated[Duration, Field(ge=60)] | None = None
+    """How long things must be quiet before a run; a minute or more."""
+
+
+class FileArrival(Debounced):
+    """Fires when files arrive."""
+
+    url: Annotated[
+        str,
+        matching(
+            r"(/Volumes/|s3://|abfss://|gs://|\$\{)[^*?]*", "a Volumes path or an external location, without wildcards"
+        ),
+    ]
+    """The folder to watch: a Volumes path or an external location."""
+
+
+class TableUpdate(Debounced):
+    """Fires when tables change."""
+
+    tables: Annotated[
+        Many[
+            Annotated[
+                str,
+                matching(
+                    r"(\$\{[\w.-]+\}|[^.\s$])+(\.(\$\{[\w.-]+\}|[^.\s$])+){1,2}",
+                    "`schema.table` or `catalog.schema.table`",
+                ),
+            ]
+        ],
+        Field(min_length=1, max_length=MAX_TRIGGER_TABLES),
+    ]
+    """The tables to watch; a two-part name is in the target's catalog."""
+    condition: Literal["ANY_UPDATED", "ALL_UPDATED"] = "ANY_UPDATED"
+    """Whether one table is enough."""
+
+
+class Periodic(Settings):
+    """Fires at an interval."""
+
+    interval: PositiveInt
+    """How many units lie between two runs."""
+    unit: Annotated[Literal["minutes", "hours", "days", "weeks"], BeforeValidator(lambda unit: str(unit).lower())]
+    """The interval's unit."""
+
+    @property
+    def minutes(self) -> int:
+        return self.interval * {"minutes": 1, "hours": 60, "days": 1440, "weeks": 10080}[self.unit]
+
+
+class Trigger(Settings):
+    """Exactly one of these."""
+
+    file_arrival: FileArrival | None = None
+    """When files arrive."""
+    table_update: TableUpdate | None = None
+    """When tables change."""
+    periodic: Periodic | None = None
+    """At an interval."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        exactly_one(self, *Trigger.model_fields)
+        return self

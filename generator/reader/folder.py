@@ -1,0 +1,123 @@
+"""Finds the metadata's files and merges them into one tree of plain data."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from generator.loads import KINDS
+from generator.model.limits import MAX_LOADS
+from generator.model.problems import BadMetadata, Place, Problem
+from generator.model.report import FIRST_LINE, Report
+from generator.model.settings import KeyPath
+from generator.reader.document import Document, Unreadable, read_text
+from generator.reader.yaml_text import parse_yaml
+
+#: The kind of load that a file with this ending is.
+CODE_FILES = {".sql": "sql", ".py": "python"}
+
+
+class Tree(NamedTuple):
+    data: dict[str, Any]
+    #: For each load, the file that defines it, counted from the metadata folder.
+    sources: dict[str, str]
+
+
+def find_files(folder: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise BadMetadata(
+            [Problem(Place(folder.as_posix()), "there is no such folder; give --metadata DIR, or run `gen init`")]
+        )
+    found, visited = {}, set()
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        here = Path(parent)
+        visited.add(here.resolve())
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name[0] != "." and name != "__pycache__" and (here / name).resolve() not in visited
+        )
+        start = "".join(f"{part}/" for part in here.relative_to(folder).parts)
+        found |= {start + name: here / name for name in names if name[0] != "."}
+    return dict(sorted(found.items()))
+
+
+def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
+    tree = Tree({"loads": {}}, {})
+    code: list[tuple[str, Path, str]] = []
+    for name, file in files.items():
+        if name[0] == "_" or "/_" in name:
+            continue
+        try:
+            if file.suffix.lower() in CODE_FILES:
+                code.append((name, file, read_text(file)))
+            for document in _documents(file, report):
+                _merge(document, name, tree, report)
+        except Unreadable as fault:
+            report.at(Place(file.as_posix(), fault.line), str(fault))
+            report.unread.add(name)
+        if len(tree.sources) + len(code) > MAX_LOADS:
+            raise BadMetadata([Problem(Place(file.as_posix()), f"a project can have at most {MAX_LOADS:,} loads")])
+    for name, file, text in code:
+        _add_code(name, file, text, tree, report)
+    return tree
+
+
+def _documents(file: Path, report: Report) -> Iterator[Document]:
+    if file.suffix.lower() in (".yml", ".yaml"):
+        yield from parse_yaml(read_text(file), file.as_posix(), report.at)
+
+
+def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:
+    """Sections merge by name and `external` grows; any other repeat is an error."""
+    left_out: set[KeyPath] = set()
+
+    def repeated(*path: str) -> None:
+        report.at(document.places[path], f"`{path[-1]}` is defined twice; it is also at {report.place(*path)}")
+        left_out.add(path)
+
+    for section, value in document.data.items():
+        known = tree.data.get(section)
+        if value is None and known is not None:
+            continue
+        if section == "loads" and not isinstance(value, dict):
+            report.at(document.places[section,], "`loads` must map each load's name to its settings")
+            report.unread.add(source)
+        elif isinstance(value, dict) and isinstance(known, dict):
+            for name, entry in value.items():
+                if name in known:
+                    repeated(section, name)
+                else:
+                    known[name] = entry
+                    if section == "loads":
+                        tree.sources[name] = source
+        elif known is None:
+            tree.data[section] = value
+        elif section == "external":
+            tree.data[section] = [
+                *(known if isinstance(known, list) else [known]),
+                *(value if isinstance(value, list) else [value]),
+            ]
+            left_out.add((section,))
+        elif not (section == "format" and known == value):
+            repeated(section)
+    for path, place in document.places.items():
+        if not left_out or not (path[:1] in left_out or path[:2] in left_out):
+            report.places.setdefault(path, place)
+
+
+def _add_code(source: str, file: Path, text: str, tree: Tree, report: Report) -> None:
+    name, kind, place = file.stem, CODE_FILES[file.suffix.lower()], Place(file.as_posix())
+    entry = tree.data["loads"].get(name) or {}
+    if not isinstance(entry, dict) or any(key in entry for key in KINDS):
+        other = report.place("loads", name, *(key for key in KINDS if key in entry))
+        report.at(place, f"the load `{name}` is defined twice; it is also at {other}")
+        return
+    tree.data["loads"][name] = {**entry, kind: text}
+    tree.sources[name] = source
+    report.places.setdefault(("loads", name), place)
+    report.places["loads", name, kind] = report.places["loads", name, kind, FIRST_LINE] = place

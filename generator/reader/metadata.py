@@ -1,0 +1,174 @@
+"""The metadata folder as a typed model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from generator.loads import KINDS, kind_named
+from generator.loads.common.kind import Kind
+from generator.model.files import ProjectFiles
+from generator.model.limits import FORMAT
+from generator.model.problems import BadMetadata, Place, Problem, listed, suggest
+from generator.model.project import DEFAULT_WORKFLOW, Project
+from generator.model.report import Report
+from generator.model.targets import OVERRIDES
+from generator.reader.document import Unreadable, read_text
+from generator.reader.folder import Tree, find_files, read_tree
+from generator.reader.overrides import allowed_overrides, overlaid
+from generator.reader.validation import validated
+from generator.templating import OVERRIDES_FOLDER, Templates
+
+
+class Variant(NamedTuple):
+    """The settings as one target sees them."""
+
+    project: Project
+    loads: Mapping[str, Kind]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    project: Project
+    #: In name order, disabled ones included.
+    loads: Mapping[str, Kind]
+    #: By target. Targets that override nothing share one.
+    variants: Mapping[str, Variant]
+    #: For each load, the file that defines it, counted from the metadata folder.
+    sources: Mapping[str, str]
+    files: ProjectFiles
+    templates: Templates
+
+
+def read_metadata(folder: Path, report: Report) -> Metadata:
+    """Reports what is wrong, and returns what could be made of the rest."""
+    files = find_files(folder)
+    tree = read_tree(files, report)
+    _check_format(tree.data.get("format"), report)
+    entries = tree.data.pop("loads")
+    _assign_batches(entries, tree, report)
+    _add_implied(tree.data, report)
+    project = validated(Project, tree.data, report)
+    found = {name: _load(name, entries[name], report) for name in sorted(entries)}
+    if project is None:
+        raise BadMetadata(problem for problem in report.problems if not problem.warning)
+    loads = {name: load for name, load in found.items() if load and load.batch in project.batches and load.name == name}
+    report.refused.update(name.lower() for name in found.keys() - loads.keys())
+    base = Variant(project, loads)
+    variants = {
+        target: _variant(target, base, tree.data | {"loads": entries}, report) for target in sorted(project.targets)
+    }
+    return Metadata(
+        project, loads, variants, tree.sources, ProjectFiles(files, report), _templates(folder, files, report)
+    )
+
+
+def _check_format(version: Any, report: Report) -> None:
+    if isinstance(version, str) and version.isdecimal() and float(version) > FORMAT:
+        message = f"this metadata has format {version}, and this gen reads format {FORMAT}; upgrade bundlegen"
+        raise BadMetadata([Problem(report.place("format"), message)])
+
+
+def _assign_batches(entries: dict[str, Any], tree: Tree, report: Report) -> None:
+    """Gives each load its batch, and each batch an entry."""
+    batches = tree.data["batches"] = tree.data.get("batches") or {}
+    if not isinstance(batches, dict):
+        return
+    named: dict[str, str] = {}
+    declared = bool(batches)
+    for name, entry in entries.items():
+        top, slash, _ = tree.sources[name].partition("/")
+        if isinstance(entry, dict) and isinstance(entry.get("batch"), str):
+            named[name] = entry["batch"]
+        elif isinstance(entry, dict) and entry.get("batch") is None and slash:
+            entry["batch"] = top
+            batches.setdefault(top, {})
+            report.places.setdefault(("batches", top), report.place("loads", name))
+            report.places["loads", name, "batch"] = report.place("batches", top)
+    known = set(batches)
+    for name, batch in named.items():
+        # Once a project lists batches, or has a folder of nearly that name, a new name is more likely a typo.
+        if batch not in batches and (declared or "did you mean" in suggest(batch, known)):
+            report.unknown(
+                "batch", batch, known, report.place("loads", name, "batch"), "a new one is listed under `batches`"
+            )
+        else:
+            batches.setdefault(batch, {})
+            report.places.setdefault(("batches", batch), report.place("loads", name, "batch"))
+
+
+def _add_implied(data: dict[str, Any], report: Report) -> None:
+    if data.get("project") is None:
+        if not report.unread:
+            report.error("the project has no name; add `project: NAME` to a YAML file here", "project")
+        data["project"] = "unnamed"
+    data["workflows"] = data.get("workflows") or {DEFAULT_WORKFLOW: {}}
+    if isinstance(targets := data.get("targets") or {}, dict):
+        data["targets"] = {
+            name: entry for name, entry in ({"dev": {}, "prod": {}} | targets).items() if entry not in ("off", "false")
+        }
+        if not data["targets"]:
+            report.error("every target is off", "targets")
+
+
+def _load(name: str, entry: Any, report: Report) -> Kind | None:
+    path = ("loads", name)
+    if not isinstance(entry, dict | None):
+        report.error(f"the load `{name}` must be a mapping, such as `{{sql: select 1}}`", *path)
+        return None
+    kinds = [key for key in entry or () if key in KINDS]
+    if not entry or not kinds:
+        hints = ((key, suggest(key, KINDS)) for key in entry or ())
+        key, hint = next((hint for hint in hints if "did you mean" in hint[1]), ("", ""))
+        if key and key not in kind_named("sql").known_keys():
+            report.error(f"unknown key `{key}`{hint}", *path, key)
+        elif not report.unread:
+            report.error(
+                f"`{name}` has no kind key ({listed(KINDS)}), and there is no file {name}.sql or {name}.py", *path
+            )
+    elif len(kinds) > 1:
+        report.error(f"a load has one kind, but `{name}` has {listed(kinds)}", *path, kinds[1])
+    else:
+        if "name" in entry:
+            report.error("unknown key `name`; a load's name is its key under `loads`", *path, "name")
+        if entry.get("batch") is not None:
+            return validated(kind_named(kinds[0]), entry | {"name": name}, report, *path)
+        report.error(f"`{name}` is in no batch; give it a `batch`, or move its file into a batch's folder", *path)
+    return None
+
+
+def _variant(target: str, base: Variant, data: dict[str, Any], report: Report) -> Variant:
+    given = {section: getattr(base.project.targets[target], section) for section in OVERRIDES}
+    overrides = {
+        section: allowed_overrides(section, override, data.get(section), report, target)
+        for section, override in given.items()
+        if override and (isinstance(override, str) or isinstance(data.get(section), dict | None))
+    }
+    if not overrides:
+        return base
+    report = report.for_target(target)
+    loads = dict(base.loads)
+    for name, override in overrides.pop("loads", {}).items():
+        if name in loads:
+            loads[name] = _load(name, overlaid(data["loads"][name], override), report) or loads[name]
+    merged = {section: overlaid(data.get(section), override) for section, override in overrides.items()}
+    project = validated(Project, {"project": base.project.project, **merged}, report)
+    if project is None:
+        return Variant(base.project, loads)
+    changed = {section: getattr(project, section) for section in merged}
+    for section in changed.keys() & {"compute", "batches", "workflows"}:
+        changed[section] = getattr(base.project, section) | changed[section]
+    return Variant(base.project.model_copy(update=changed), loads)
+
+
+def _templates(folder: Path, files: Mapping[str, Path], report: Report) -> Templates:
+    overrides = {}
+    for name, file in files.items():
+        if name.startswith(f"{OVERRIDES_FOLDER}/"):
+            try:
+                overrides[name.partition("/")[2]] = read_text(file)
+            except Unreadable as fault:
+                report.at(Place(file.as_posix(), fault.line), str(fault))
+    templates = Templates(overrides, folder)
+    templates.check_overrides(report)
+    return templates
