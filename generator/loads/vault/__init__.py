@@ -1,0 +1,1 @@
+"""What the generated load kinds share."""

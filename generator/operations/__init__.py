@@ -1,0 +1,1 @@
+"""What repairs and backfills do, wherever the jobs run."""
