@@ -15,7 +15,7 @@ current = threading.local()
 
 def attach(catalog: Catalog) -> None:
     spark = catalog.spark
-    _patch_classes(type(spark).__module__.removesuffix(".session"), type(spark.range(0)))
+    _patch_classes(type(spark).__module__.removesuffix(".session"))
     spark.gen_catalog, spark.sql = catalog, catalog.sql
 
 
@@ -33,11 +33,13 @@ def patch(owner: type, method: str, session: str, replacement: Callable[..., Any
 
 
 @cache
-def _patch_classes(package: str, frame: type) -> None:
+def _patch_classes(package: str) -> None:
+    classic = not package.endswith("connect")
+    frame = import_module(f"{package}{'.classic' * classic}.dataframe").DataFrame
     files, listing = import_module(f"{package}.readwriter"), import_module(f"{package}.catalog").Catalog
     session = import_module(f"{package}.session").SparkSession
     session.table = lambda self, tableName: self.read.table(tableName)
-    patch(files.DataFrameReader, "table", "_client" if package.endswith("connect") else "_spark", _naming(False))
+    patch(files.DataFrameReader, "table", "_spark" if classic else "_client", _naming(False))
     patch(files.DataFrameWriter, "insertInto", "_spark", _naming(False))
     patch(files.DataFrameWriter, "saveAsTable", "_spark", _naming(True))
     patch(frame, "writeTo", "sparkSession", _naming(True))

@@ -39,9 +39,10 @@ class LoadResult:
     warnings: tuple[str, ...] = ()
 
 
-def sub_job(task: Task) -> str | None:
+def sub_job(task: Task) -> str:
+    """The key of the bundle's job that a task starts; empty if it starts none."""
     match = re.fullmatch(r"\$\{resources\.jobs\.(.+)\.id\}", str(task.get("run_job_task", {}).get("job_id")))
-    return match[1] if match else None
+    return match[1] if match else ""
 
 
 def is_load(task: Task, jobs: Mapping[str, Job]) -> bool:

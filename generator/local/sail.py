@@ -44,7 +44,7 @@ def _server() -> Any:
     os.environ.update(_SETTINGS)
     os.environ.setdefault("RUST_LOG", "off")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    from pysail.spark import SparkConnectServer
+    from pysail.spark import SparkConnectServer  # type: ignore[import-untyped, import-not-found, unused-ignore]
     from pyspark.sql.connect.dataframe import DataFrame
     from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
 

@@ -1,16 +1,24 @@
 """The statements that Sail lacks or would get wrong in silence, carried out by other means."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from generator.local.catalog import CREATE_TABLE, CREATE_TEMPORARY, Catalog, LocalError
-from generator.local.dialect import for_sail
-from generator.local.statements import Statement
+from generator.local.sail_dialect import for_sail
+from generator.local.statements import Mention, Statement
 from generator.local.warehouse import Table
 from generator.runtime.sql import name_parts, quoted
+from generator.runtime.tables import column_types
+
+#: How Sail words a value that a query cannot compute, and the type of Spark's error, by which genrun knows one.
+_BAD_VALUES = {
+    "Division by zero|Arithmetic overflow": "ArithmeticException",
+    "Cannot cast string|Cast error": "NumberFormatException",
+    "datetime field|Error parsing timestamp": "DateTimeException",
+}
 
 
 class SailCatalog(Catalog):
@@ -20,8 +28,10 @@ class SailCatalog(Catalog):
         self._stale: set[str] = set()
 
     def execute(self, statement: Statement, target: Table | None, *arguments: Any, **options: Any) -> Any:
+        def send(text: str) -> Any:
+            return self.send(text, *arguments, **options)
+
         statement = for_sail(statement, self.columns)
-        send = partial(self._send, *arguments, **options)
         for mention in statement.tables:
             self.refresh(mention.parts[0])
         if statement.starts("SET TIME ZONE"):
@@ -29,27 +39,38 @@ class SailCatalog(Catalog):
             return self.nothing()
         if statement.starts("SHOW TBLPROPERTIES") and statement.tables:
             return self._properties(statement)
+        if not statement.target:
+            return send(statement.text)
         if statement.starts(CREATE_TEMPORARY):
-            self.define(statement.tables[0].parts[-1], lambda: send(text=statement.text).collect())
+            again = f"CREATE OR REPLACE TEMPORARY VIEW {statement.part(statement.target.first)}"
+            self.define(statement.target.parts[-1], lambda: send(again).collect())
             return self.nothing()
-        if not target or not statement.target:
-            return send(text=statement.text)
-        after = statement.target.after
         try:
-            if statement.starts(CREATE_TABLE) and (query := statement.find("AS", start=after)):
-                return self._create_from(target, send(text=statement.part(query + 1)), statement, query)
-            if statement.starts(CREATE_TABLE) and self.warehouse.has_table(target):
-                self.drop(target)
-                return send(text=f"CREATE TABLE {statement.part(statement.target.first)}")
-            if statement.starts("ALTER TABLE") and statement.part(after).upper() in ("", "SET", "UNSET"):
-                return self.nothing()  # All that it set was for Databricks only.
-            if statement.word(after) == "ADD" and statement.word(after + 1) in ("COLUMN", "COLUMNS"):
-                return self._add_columns(target, statement, after + 2)
-            if statement.find("REPLACE", "WHERE", start=after) == after:
-                return send(text=self._replace_where(target, statement, after + 2))
-            return send(text=statement.text)
+            return self._write(statement, statement.target, target, send) if target else send(statement.text)
+        except Exception as error:
+            raise _as_on_spark(error) from None
         finally:
             self.written()
+
+    def _write(self, statement: Statement, name: Mention, target: Table, send: Callable[[str], Any]) -> Any:
+        after = name.after
+        if statement.starts(CREATE_TABLE) and (query := statement.find("AS", start=after)):
+            return self._create_from(target, send(statement.part(query + 1)), statement, query)
+        if statement.starts(CREATE_TABLE) and self.warehouse.has_table(target):
+            self.drop(target)
+            return send(f"CREATE TABLE {statement.part(name.first)}")
+        if statement.starts("ALTER TABLE") and statement.part(after).upper() in ("", "SET", "UNSET"):
+            return self.nothing()  # All that it set was for Databricks only.
+        if statement.word(after) == "ADD" and statement.word(after + 1) in ("COLUMN", "COLUMNS"):
+            return self._add_columns(target, statement, after + 2)
+        if statement.find("REPLACE", "WHERE", start=after) == after:
+            return send(self._replace_where(target, statement, after + 2))
+        try:
+            return send(statement.text)
+        except Exception as error:
+            if statement.word(after) == "(" and re.search("No field named|input schema for INSERT", str(error)):
+                return send(self._with_all_columns(target, statement, after))
+            raise
 
     def define(self, view: str, definition: Callable[[], object]) -> None:
         """Creates a temporary view, and remembers how: Sail ties one to its tables' versions of that moment."""
@@ -71,12 +92,29 @@ class SailCatalog(Catalog):
         self.refresh(name)
         return super().resolve(name, creating)
 
-    def _send(self, *arguments: Any, text: str, **options: Any) -> Any:
-        return self.send(text, *arguments, **options)
+    def _with_all_columns(self, target: Table, statement: Statement, opening: int) -> str:
+        """Sail takes an INSERT's column list only if it names every column, in the table's own spelling."""
+        query = statement.after_group(opening)
+        given = {word.strip("`") for word in statement.words[opening:query]}
+        columns = column_types(self.spark.table(quoted(*target)))
+        if unknown := sorted(given - {"(", ",", ")", *map(str.upper, columns)}):
+            raise LocalError(f"[UNRESOLVED_COLUMN] {'.'.join(target)} has no column `{unknown[0].lower()}`")
+        values = (
+            f"{quoted(name) if name.upper() in given else f'CAST(NULL AS {kind})'} AS {quoted(name)}"
+            for name, kind in columns.items()
+        )
+        source = f"({statement.part(query)}) given {statement.part(opening, query)}"
+        return f"{statement.part(0, opening)} SELECT {', '.join(values)} FROM {source}"
 
     def _create_from(self, target: Table, rows: Any, statement: Statement, query: int) -> Any:
         """Sail's own CREATE OR REPLACE ... AS keeps the old columns."""
-        rows.write.format("delta").mode("overwrite").option("overwriteSchema", "true").saveAsTable(quoted(*target))
+        existed = self.warehouse.has_table(target)
+        try:
+            rows.write.format("delta").mode("overwrite").option("overwriteSchema", "true").saveAsTable(quoted(*target))
+        except BaseException:
+            if not existed:  # It would be left there, empty.
+                self.drop(target)
+            raise
         if (at := statement.find("TBLPROPERTIES")) and at < query:
             self.send(
                 f"ALTER TABLE {quoted(*target)} SET {statement.part(at, statement.after_group(at + 1))}"
@@ -126,3 +164,10 @@ class SailCatalog(Catalog):
         wanted = statement.part(mention.after + 1, -1).strip("'\"")
         pairs = [pair for pair in sorted(properties.items()) if wanted in ("", pair[0])]
         return self.spark.createDataFrame(pairs, "key string, value string")
+
+
+def _as_on_spark(error: Exception) -> Exception:
+    from pyspark import errors
+
+    kind = next((kind for words, kind in _BAD_VALUES.items() if re.search(words, str(error))), None)
+    return getattr(errors, kind)(str(error)) if kind else error

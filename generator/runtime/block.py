@@ -112,11 +112,12 @@ def _first_record(load: str, batch: str | None, job: JobParameters) -> Record:
 
 
 def _enter_schema(spark: SparkSession, namespace: Namespace, table: str | None) -> None:
-    if namespace.catalog:
-        spark.sql(f"USE CATALOG {quoted(namespace.catalog)}").collect()
-    if table and len(parts := namespace.parts(table)) > 1:
+    parts = namespace.parts(table or "")
+    if catalog := parts[0] if len(parts) == 3 else namespace.catalog:
+        spark.sql(f"USE CATALOG {quoted(catalog)}").collect()
+    if len(parts) > 1:
         create_schema(spark, quoted(*parts[:-1]))
-        spark.sql(f"USE {quoted(*parts[:-1])}").collect()
+        spark.sql(f"USE SCHEMA {quoted(parts[-2])}").collect()
 
 
 def _notebook_global(name: str) -> Any:

@@ -33,7 +33,7 @@ class Expectation:
             raise RunError(f"`{self.rule}` is not a rule; choose from {', '.join(ROW_RULES + TABLE_RULES)}")
         if self.on_violation not in (FAIL, WARN, QUARANTINE):
             raise RunError(f"on_violation is `{self.on_violation}`; choose from {FAIL}, {WARN}, {QUARANTINE}")
-        if self.on_violation == QUARANTINE and self.rule not in ROW_RULES:
+        if self.on_violation == QUARANTINE and self.rule in ("columns", "row_count"):
             raise RunError(f"`{self.rule}` is about the whole table, so it has no rows to quarantine")
 
     def __str__(self) -> str:
@@ -63,22 +63,25 @@ def check(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
     if any(count and each.on_violation == FAIL for each, count, _ in findings):
         return Verdict(findings, rows)
 
-    types = {name.lower(): kind for name, kind in rows.dtypes}
-    broken = [(each, f"NOT coalesce({_holds(each, types)}, false)") for each in expectations if each.rule in ROW_RULES]
-    if broken:
-        counts = rows.selectExpr(*(f"count(CASE WHEN {test} THEN 1 END) AS n{n}" for n, (_, test) in enumerate(broken)))
-        findings += [(each, n, _rows(n)) for (each, _), n in zip(broken, counts.collect()[0], strict=True)]
-
+    types, names = {name.lower(): kind for name, kind in rows.dtypes}, list(map(quoted, rows.columns))
+    by_row = [each for each in expectations if each.rule in ROW_RULES or each.on_violation == QUARANTINE]
+    flags = {f"genrun_breaks_{n}": each for n, each in enumerate(by_row)}
     kept, rejected = rows, None
-    if quarantined := [(each, test) for each, test in broken if each.on_violation == QUARANTINE]:
-        any_broken = " OR ".join(test for _, test in quarantined)
-        rules = ", ".join(f"CASE WHEN {test} THEN {literal(str(each))} END" for each, test in quarantined)
-        data = f"to_json(struct({', '.join(map(quoted, rows.columns))}))"
-        kept = rows.where(f"NOT ({any_broken})")
-        rejected = rows.where(any_broken).selectExpr(f"concat_ws('; ', {rules}) AS rules", f"{data} AS data")
+    if flags:
+        flagged = rows.selectExpr(
+            "*", *(f"NOT coalesce({_holds(flags[flag], types)}, false) AS {flag}" for flag in flags)
+        )
+        counts = flagged.selectExpr(*(f"count(CASE WHEN {flag} THEN 1 END) AS {flag}" for flag in flags)).collect()[0]
+        findings += [(each, counts[flag], _rows(counts[flag])) for flag, each in flags.items()]
+    if aside := [flag for flag, each in flags.items() if each.on_violation == QUARANTINE]:
+        rules = ", ".join(f"CASE WHEN {flag} THEN {literal(str(flags[flag]))} END" for flag in aside)
+        kept = flagged.where(f"NOT ({' OR '.join(aside)})").selectExpr(*names)
+        rejected = flagged.where(" OR ".join(aside)).selectExpr(
+            f"concat_ws('; ', {rules}) AS rules", f"to_json(struct({', '.join(names)})) AS data"
+        )
 
     for each in expectations:
-        if each.rule == "unique":
+        if each.rule == "unique" and each not in by_row:
             count = repeated(kept, each.columns).count()
             findings.append((each, count, f"{count} repeated key{'s' * (count != 1)}"))
         elif each.rule == "row_count":
@@ -109,11 +112,13 @@ def _holds(expectation: Expectation, types: Mapping[str, str]) -> str:
     rule, setting = expectation.rule, expectation.setting
     if rule == "condition":
         return f"({setting}\n)"
-    names = expectation.columns if rule == "not_null" else [setting["column"]]
+    names = expectation.columns if rule in ("not_null", "unique") else [setting["column"]]
     if missing := [name for name in names if name.lower() not in types]:
         raise RunError(f"{expectation}: there is no column `{missing[0]}`, only {', '.join(types)}")
     if rule == "not_null":
         return " AND ".join(f"{quoted(name)} IS NOT NULL" for name in names)
+    if rule == "unique":  # No row of a repeated key is better than another, so all of them go.
+        return f"count(*) OVER (PARTITION BY {', '.join(map(quoted, names))}) = 1"
     column, kind = quoted(names[0]), types[names[0].lower()]
     if rule == "pattern":
         test = f"CAST({column} AS STRING) RLIKE {literal(setting['regex'])}"

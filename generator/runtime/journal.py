@@ -57,7 +57,7 @@ class Journal:
         except BaseException as error:
             failure = error
             if not self._failure or self._failure[0] is not error:  # The innermost step names the stage.
-                late = self.lazy_query and stage == WRITE and type(error).__name__ in _QUERY_ERRORS
+                late = self.lazy_query and stage in (EXPECTATIONS, WRITE) and type(error).__name__ in _QUERY_ERRORS
                 self._failure = error, TRANSFORM if late else stage
             raise
         finally:
@@ -70,7 +70,8 @@ class Journal:
     def has_succeeded(self, **wanted: str | None) -> bool:
         """Whether the stores show success as the last attempt with these fields, in this target."""
         known = {name: value for name, value in {**wanted, "target": self.record.target}.items() if value}
-        return succeeded(record for store in self.stores for record in store.find(**known))
+        found = (record for store in self.stores for record in store.find(**known))
+        return succeeded(record for record in found if record.attempt_id != self.record.attempt_id)
 
     def save(self) -> Store | None:
         for store in self.stores:

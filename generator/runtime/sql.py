@@ -43,6 +43,17 @@ def name_parts(name: str) -> list[str]:
     return [inside.replace("``", "`") or bare for inside, bare in re.findall(r"`((?:[^`]|``)+)`|([^.`\s]+)", name)]
 
 
+def plain_quotes(token: str) -> str:
+    r"""A literal's doubled quotes, as escaped ones. Spark 4.0 drops them, and later versions keep one.
+
+    >>> print(plain_quotes("'it''s'"))
+    'it\'s'
+    """
+    if len(token) < 2 or not token.startswith("'"):
+        return token
+    return "'" + re.sub(r"(\\.)|''", lambda match: match[1] or "\\'", token[1:-1], flags=re.DOTALL) + "'"
+
+
 def fill(text: str, values: Mapping[str, str], table: Callable[[str], str]) -> str:
     """Replaces each `:name` by its value as a literal, and each `{schema.table}` by the name that `table` gives.
 
@@ -55,6 +66,6 @@ def fill(text: str, values: Mapping[str, str], table: Callable[[str], str]) -> s
     def filled(match: re.Match[str]) -> str:
         if match["mark"]:
             return table(match["mark"])
-        return literal(values[match["marker"]]) if match["marker"] in values else match[0]
+        return literal(values[match["marker"]]) if match["marker"] in values else plain_quotes(match[0])
 
     return _BLANK.sub(filled, text)

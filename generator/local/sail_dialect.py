@@ -1,0 +1,113 @@
+"""Databricks SQL that Sail lacks or misreads, rewritten into what it takes."""
+
+import re
+
+from generator.local.dialect import Columns, defined_before, select_around
+from generator.local.statements import Statement
+from generator.runtime.sql import quoted
+
+
+def for_sail(statement: Statement, columns: Columns) -> Statement:
+    for rewrite in _SAIL_REWRITES:
+        statement = rewrite(statement)
+    while at := next((at for at in statement.places("EXCEPT") if statement.word(at - 1) == "*"), 0):
+        statement = _without_except(statement, columns, at)
+    return statement
+
+
+def _without_except(statement: Statement, columns: Columns, at: int) -> Statement:
+    """Spells out `* EXCEPT (a, b)`."""
+    select, source, end = select_around(statement, at)
+    if inner := next((n for n in statement.places("EXCEPT") if source < n < end and statement.word(n - 1) == "*"), 0):
+        return _without_except(statement, columns, inner)
+    first, after = at - 1 - 2 * (statement.word(at - 2) == "."), statement.after_group(at + 1)
+    left_out = {word.strip("`") for word in statement.words[at + 2 : after - 1]}
+    found = columns(
+        f"{defined_before(statement, select)} SELECT {statement.part(first, at)} {statement.part(source, end)}"
+    )
+    owner = statement.part(first, at).removesuffix("*")
+    return statement.edited([(first, after, ", ".join(owner + quoted(n) for n in found if n.upper() not in left_out))])
+
+
+def _truncate(statement: Statement) -> Statement:
+    plain = statement.starts("TRUNCATE TABLE") and not statement.find("PARTITION")
+    return statement.edited([(0, 2, "DELETE FROM")]) if plain else statement
+
+
+def _describe(statement: Statement) -> Statement:
+    bare = statement.starts("DESC(RIBE)?") and [each.first for each in statement.tables] == [1]
+    return statement.edited([(0, 1, "DESCRIBE TABLE")]) if bare else statement
+
+
+def _with_before_insert(statement: Statement) -> Statement:
+    if not (statement.starts("WITH") and statement.target and (insert := statement.find("INSERT"))):
+        return statement
+    if not (select := statement.find("SELECT", start=insert)):
+        return statement
+    return Statement(f"{statement.part(insert, select)} {statement.part(0, insert)} {statement.part(select)}")
+
+
+def _delete_with_subquery(statement: Statement) -> Statement:
+    if not (statement.starts("DELETE FROM") and statement.target and "SELECT" in statement.words):
+        return statement
+    table = statement.part(2, statement.target.after)
+    return Statement(f"INSERT OVERWRITE {table} SELECT * FROM {table} EXCEPT ALL SELECT * {statement.part(1)}")
+
+
+def _group_by_all(statement: Statement) -> Statement:
+    edits = []
+    for at in statement.places("ALL"):
+        if statement.words[at - 2 : at] == ["GROUP", "BY"]:
+            select, source, _ = select_around(statement, at)
+            items = statement.items(select + 1 + (statement.word(select + 1) == "DISTINCT"), source)
+            keys = [str(n) for n, item in enumerate(items, 1) if _is_group_key(statement.part(item.start, item.stop))]
+            edits.append((at - 2, at + 1, f"GROUP BY {', '.join(keys)}" if keys else ""))
+    return statement.edited(edits)
+
+
+def _is_group_key(item: str) -> bool:
+    from sqlglot import exp, parse_one
+
+    tree = parse_one(f"SELECT {item}", read="databricks")
+    return bool(tree.find(exp.Column)) and not tree.find(exp.AggFunc, exp.Window)
+
+
+def _table_clauses(statement: Statement) -> Statement:
+    """Drops clustering and `delta.` properties, which tune Databricks' storage, and makes a new table a Delta table."""
+    if not statement.starts(r"(CREATE (OR REPLACE )?|REPLACE |ALTER )TABLE") or not statement.target:
+        return statement
+    edits, after = [], statement.target.after
+    end = statement.find("AS", start=after) or len(statement.words)
+    if (at := statement.find("CLUSTER", "BY")) and at < end:
+        edits.append((at, statement.after_group(at + 2) if statement.word(at + 2) == "(" else at + 3, ""))
+    if (at := statement.find("TBLPROPERTIES", "(")) and at < end:
+        close = statement.after_group(at + 1)
+        pairs = [statement.part(item.start, item.stop) for item in statement.items(at + 2, close - 1)]
+        kept = [pair for pair in pairs if not pair.lstrip("'\"").startswith("delta.")]
+        edits.append((at, close, f"TBLPROPERTIES ({', '.join(kept)})" if kept else ""))
+    if not statement.starts("ALTER") and (statement.find("USING") or end) >= end:
+        last = (statement.after_group(after) if statement.word(after) == "(" else after) - 1
+        edits.append((last, last + 1, f"{statement.tokens[last].text} USING DELTA"))
+    return statement.edited(edits)
+
+
+def _group_references(statement: Statement) -> Statement:
+    """In `regexp_replace`, Sail takes `$1x` for a group named `1x`, and puts nothing in its place."""
+    edits = []
+    for at in statement.places("REGEXP_REPLACE"):
+        if statement.word(at + 1) == "(":
+            arguments = statement.items(at + 2, statement.after_group(at + 1) - 1)
+            for index in arguments[2] if len(arguments) > 2 else ():
+                edits.append((index, index + 1, re.sub(r"\$(\d)(?=\w)", r"${\1}", statement.tokens[index].text)))
+    return statement.edited(set(edits))
+
+
+_SAIL_REWRITES = (
+    _truncate,
+    _describe,
+    _with_before_insert,
+    _delete_with_subquery,
+    _group_by_all,
+    _table_clauses,
+    _group_references,
+)
