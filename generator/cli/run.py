@@ -1,6 +1,7 @@
 """`gen run`: builds the bundle and runs one of its jobs on this machine."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Annotated
 
@@ -48,9 +49,10 @@ def run(
 
     parameters = parse_parameters(param or []) | ({} if dt is None else {"dt": dt})
     engine = choose_engine(engine)
-    with Warehouse(warehouse).locked():  # A second run must not rebuild the notebooks under the first.
+    # A second run must not rebuild the notebooks under the first.
+    with Warehouse(warehouse).locked() if warehouse.exists() else nullcontext():
         compilation = build_bundle(metadata, out)
-    needs = {load.name: load.needs for load in compilation.warehouse.loads.values()}
+    needs = {name: load.needs for name, load in compilation.warehouse.loads.items()}
     chosen = choose_loads(needs, only) if only else None
     stream = sys.stderr if json else sys.stdout
     with open_runner(compilation, out, warehouse, engine=engine, target=as_target) as runner:

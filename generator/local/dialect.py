@@ -21,7 +21,14 @@ def portable(statement: Statement, columns: Columns) -> Statement:
         if not source < at < end - 1:
             break
         statement = _without_qualify(statement, columns, select, source, at, end)
-    return statement
+    return _delete_with_subquery(statement)
+
+
+def _delete_with_subquery(statement: Statement) -> Statement:
+    if not (statement.starts("DELETE FROM") and statement.target and "SELECT" in statement.words):
+        return statement
+    table = statement.part(2, statement.target.after)
+    return Statement(f"INSERT OVERWRITE {table} SELECT * FROM {table} EXCEPT ALL SELECT * {statement.part(1)}")
 
 
 def _without_qualify(statement: Statement, columns: Columns, select: int, source: int, at: int, end: int) -> Statement:

@@ -18,6 +18,7 @@ from generator.local.dynamic import substitute, time_values
 from generator.local.flow import CANCELED, EXCLUDED, FAILED, NOT_RUN, SUCCESS, Job, Task
 from generator.local.notebooks import Outcome, notebook_file
 from generator.local.notifications import START, Notification, ending_events, notification
+from generator.model.names import CLOSING_TASK
 from generator.runtime.errors import describe
 
 RUNNING, RETRYING = "running", "retrying"
@@ -47,7 +48,7 @@ def sub_job(task: Task) -> str:
 
 def is_load(task: Task, jobs: Mapping[str, Job]) -> bool:
     """Whether the metadata asked for the task, rather than the compiler adding it to hold the jobs together."""
-    return sub_job(task) not in jobs and not task["task_key"].startswith("gen_")
+    return sub_job(task) not in jobs and task["task_key"] != CLOSING_TASK
 
 
 def loads_of(key: str, jobs: Mapping[str, Job]) -> list[str]:
@@ -140,7 +141,7 @@ class Execution:
             own = {"task.name": name, "task.run_id": str(next(self._ids)), "task.execution_count": str(attempt)}
             self._notify(START, job, task, ChainMap(own, values))
             outcome = self._attempt(task, values, own, replace(result, state=RUNNING, attempts=attempt))
-            seconds = time.monotonic() - began
+            seconds = round(time.monotonic() - began, 3)
             if outcome.state == FAILED and self._canceled.is_set():
                 outcome = replace(outcome, state=CANCELED)
             timed_out = 0 < task.get("timeout_seconds", 0) <= seconds
@@ -203,7 +204,8 @@ class Execution:
         return [task["task_key"]] if is_load(task, self.jobs) else []
 
     def _chosen(self, task: Task) -> bool:
-        return self.only is None or "condition_task" in task or any(load in self.only for load in self._loads(task))
+        loads = self._loads(task)
+        return self.only is None or not loads or any(load in self.only for load in loads)
 
     def _pass_over(self, task: Task, state: str) -> None:
         for load in self._loads(task):
@@ -232,9 +234,8 @@ def parameters_of(values: Values) -> dict[str, str]:
 def _held_back(task: Task, states: Mapping[str, str], values: Values) -> str | None:
     def state(edge: Mapping[str, str]) -> str:
         name = edge["task_key"]
-        other_branch = (
-            "outcome" in edge and states[name] == SUCCESS and edge["outcome"] != values.get(f"outcome.{name}")
-        )
+        outcome = values.get(f"outcome.{name}")
+        other_branch = outcome and edge.get("outcome", outcome) != outcome
         return EXCLUDED if other_branch else states[name]
 
     return flow.held_back(task.get("run_if", "ALL_SUCCESS"), list(map(state, task.get("depends_on", []))))

@@ -14,7 +14,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TextIO, cast
 
+from generator.bundle.notebooks import NOTEBOOKS
 from generator.local.flow import FAILED, SKIPPED, SUCCESS, Task
+from generator.model.files import LIB
 from generator.runtime import records
 from generator.runtime.errors import describe
 from generator.runtime.journal import NOTEBOOK, SETUP
@@ -33,7 +35,7 @@ class Outcome:
 def notebook_file(task: Task, out: Path) -> Path | None:
     """The generated notebook that a task runs, whether it is deployed from the bundle or from Git."""
     path = task.get("notebook_task", {}).get("notebook_path", "")
-    match = re.fullmatch(rf"(?!/)(?:.*/)?(notebooks/[^/]+/{re.escape(task['task_key'])})(?:\.py)?", path)
+    match = re.fullmatch(rf"(?!/)(?:.*/)?({NOTEBOOKS}/[^/]+/{re.escape(task['task_key'])})(?:\.py)?", path)
     return file if match and (file := out / f"{match[1]}.py").is_file() else None
 
 
@@ -108,7 +110,7 @@ def hosting(out: Path) -> Iterator[None]:
         with redirect_stdout(cast(TextIO, _ByThread(sys.stdout))), redirect_stderr(cast(TextIO, _ByThread(sys.stderr))):
             yield
     finally:
-        bundled = {entry.stem for entry in (out / "lib").glob("*")}
+        bundled = {entry.stem for entry in (out / LIB).glob("*")}
         for name in [name for name in sys.modules if name.partition(".")[0] in bundled]:
             module = vars(sys.modules[name])
             if str(module.get("__file__") or out).startswith(str(out)):

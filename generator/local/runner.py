@@ -110,7 +110,7 @@ class Runner:
             for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK)
             if is_path(declared.get(name, ""))
         }
-        return {**inside, names.LIB: str(self.out / "lib"), **self.defaults, **given}
+        return {**inside, **self.defaults, **given}
 
 
 @contextmanager

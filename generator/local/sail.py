@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -21,6 +22,12 @@ _SETTINGS = {
 }
 #: CSV options that Sail accepts and ignores, with the value that it behaves as if it had.
 _IGNORED = {"nullvalue": "", "enforceschema": "true"}
+#: How Sail words a value that a query cannot compute, and the type of Spark's error, by which genrun knows one.
+_BAD_VALUES = {
+    "Division by zero|Arithmetic overflow": "ArithmeticException",
+    "Cannot cast string|Cast error": "NumberFormatException",
+    "datetime field|Error parsing timestamp": "DateTimeException",
+}
 
 
 def sessions(warehouse: Warehouse, home: Path) -> Callable[[str], Catalog]:
@@ -45,6 +52,7 @@ def _server() -> Any:
     os.environ.setdefault("RUST_LOG", "off")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     from pysail.spark import SparkConnectServer  # type: ignore[import-untyped, import-not-found, unused-ignore]
+    from pyspark.sql.connect.client import core
     from pyspark.sql.connect.dataframe import DataFrame
     from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
 
@@ -52,9 +60,21 @@ def _server() -> Any:
     for method in ("saveAsTable", "insertInto"):
         patch(DataFrameWriter, method, "_spark", _save)
     patch(DataFrame, "createOrReplaceTempView", "sparkSession", _define)
+    convert = vars(core)["convert_exception"]
+    vars(core)["convert_exception"] = lambda *arguments, **options: _as_on_spark(convert(*arguments, **options))
     server = SparkConnectServer("127.0.0.1", 0)
     server.start()
     return server
+
+
+def _as_on_spark(error: Exception) -> Exception:
+    from pyspark import errors
+
+    if unknown := re.search(r"attribute ObjectName\((.*?)\) is missing from the schema", str(error)):
+        column = ".".join(re.findall(r'Identifier\("(.*?)"\)', unknown[1]))
+        return errors.AnalysisException(f"[UNRESOLVED_COLUMN] there is no column `{column}`")
+    kind = next((kind for words, kind in _BAD_VALUES.items() if re.search(words, str(error))), None)
+    return getattr(errors, kind)(str(error)) if kind else error
 
 
 def _define(catalog: SailCatalog, original: Any, rows: Any, name: str) -> None:

@@ -13,13 +13,6 @@ from generator.local.warehouse import Table
 from generator.runtime.sql import name_parts, quoted
 from generator.runtime.tables import column_types
 
-#: How Sail words a value that a query cannot compute, and the type of Spark's error, by which genrun knows one.
-_BAD_VALUES = {
-    "Division by zero|Arithmetic overflow": "ArithmeticException",
-    "Cannot cast string|Cast error": "NumberFormatException",
-    "datetime field|Error parsing timestamp": "DateTimeException",
-}
-
 
 class SailCatalog(Catalog):
     def __init__(self, *arguments: Any) -> None:
@@ -47,8 +40,6 @@ class SailCatalog(Catalog):
             return self.nothing()
         try:
             return self._write(statement, statement.target, target, send) if target else send(statement.text)
-        except Exception as error:
-            raise _as_on_spark(error) from None
         finally:
             self.written()
 
@@ -164,10 +155,3 @@ class SailCatalog(Catalog):
         wanted = statement.part(mention.after + 1, -1).strip("'\"")
         pairs = [pair for pair in sorted(properties.items()) if wanted in ("", pair[0])]
         return self.spark.createDataFrame(pairs, "key string, value string")
-
-
-def _as_on_spark(error: Exception) -> Exception:
-    from pyspark import errors
-
-    kind = next((kind for words, kind in _BAD_VALUES.items() if re.search(words, str(error))), None)
-    return getattr(errors, kind)(str(error)) if kind else error

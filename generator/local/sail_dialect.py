@@ -47,13 +47,6 @@ def _with_before_insert(statement: Statement) -> Statement:
     return Statement(f"{statement.part(insert, select)} {statement.part(0, insert)} {statement.part(select)}")
 
 
-def _delete_with_subquery(statement: Statement) -> Statement:
-    if not (statement.starts("DELETE FROM") and statement.target and "SELECT" in statement.words):
-        return statement
-    table = statement.part(2, statement.target.after)
-    return Statement(f"INSERT OVERWRITE {table} SELECT * FROM {table} EXCEPT ALL SELECT * {statement.part(1)}")
-
-
 def _group_by_all(statement: Statement) -> Statement:
     edits = []
     for at in statement.places("ALL"):
@@ -106,7 +99,6 @@ _SAIL_REWRITES = (
     _truncate,
     _describe,
     _with_before_insert,
-    _delete_with_subquery,
     _group_by_all,
     _table_clauses,
     _group_references,

@@ -86,7 +86,7 @@ class Run:
             raise RunError(f"`expect` takes exactly one rule a call, not {len(rule)}")
         [(name, setting)] = rule.items()
         if name == "condition":
-            setting = fill(setting, self.parameters, self.name)
+            setting = self._filled(setting)
         self._expected.setdefault(_key(table), []).append(Expectation(name, setting, on_violation))
         self._unchecked.add(_key(table))
 
@@ -97,7 +97,7 @@ class Run:
     def sql(self, text: str) -> DataFrame:
         """`spark.sql` with `:parameters` and `{schema.table}` marks filled in. It is no step of its own."""
         self._journal.must_be_open()
-        return self.spark.sql(fill(text, self.parameters, lambda mark: self._passed.get(_key(mark)) or self.name(mark)))
+        return self.spark.sql(self._filled(text))
 
     def read(self, table: str, *, external: bool = False) -> DataFrame:
         with self.step(READ, table):
@@ -162,7 +162,7 @@ class Run:
                 raise RunError("a view stores no rows, so it cannot quarantine any; use `fail` or `warn`")
         with self._writing(table, "view"):
             create = f"CREATE OR REPLACE VIEW {self._output(table)}{tables.clauses(comment=comment)}"
-            self.spark.sql(f"{create} AS {fill(query, self.parameters, self.name)}").collect()
+            self.spark.sql(f"{create} AS {self._filled(query)}").collect()
 
     def execute(self, statement: str) -> None:
         """Runs one statement for its effect."""
@@ -190,6 +190,12 @@ class Run:
                 with self.step(EXPECTATIONS, table):
                     raise RunError(f"rows of {table} can be quarantined only by `run.read` or `run.write`")
         self._quarantine()
+
+    def _filled(self, text: str) -> str:
+        def table(mark: str) -> list[str]:
+            return [self._passed[_key(mark)]] if _key(mark) in self._passed else self._namespace.parts(mark)
+
+        return fill(text, self.parameters, table)
 
     def _own(self, table: str | None) -> str:
         if name := table or self.table:

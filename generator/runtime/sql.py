@@ -10,8 +10,14 @@ OPAQUE = (
     r"""(?<!\w)[rR](?:'[^']*'|"[^"]*")|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|`(?:[^`]|``)*`"""
     r"|--[^\n]*|/\*(?:/\*.*?\*/|.)*?\*/"
 )
+_PART = r"(?:[\w-]+|`(?:[^`]|``)+`)"
 # A colon straight after a value is a JSON path (`raw:dt`), a cast (`x::date`) or a struct's field.
-_BLANK = re.compile(OPAQUE + r"|(?<![\w:`)\]]):(?P<marker>\w+)|\{(?P<mark>[\w-]+\.[\w-]+)\}", re.DOTALL)
+_BLANK = re.compile(OPAQUE + rf"|(?<![\w:`)\]]):(?P<marker>\w+)|\{{(?P<mark>{_PART}(?:\.{_PART}){{1,2}})\}}", re.DOTALL)
+_NO_ALIAS = re.compile(
+    r"(\s|--[^\n]*\n?|/\*.*?\*/)*($|[,);]|(where|join|inner|left|right|full|cross|natural|semi|anti|on|using|group|order"
+    r"|having|qualify|window|limit|offset|union|except|intersect|minus|lateral|sort|cluster|distribute)\b)",
+    re.IGNORECASE | re.DOTALL,
+)
 # Spark substitutes `${x}` even inside a literal, so that dollar is written as a code point.
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\0": "\\u0000"})
 
@@ -54,18 +60,24 @@ def plain_quotes(token: str) -> str:
     return "'" + re.sub(r"(\\.)|''", lambda match: match[1] or "\\'", token[1:-1], flags=re.DOTALL) + "'"
 
 
-def fill(text: str, values: Mapping[str, str], table: Callable[[str], str]) -> str:
+def fill(text: str, values: Mapping[str, str], table: Callable[[str], list[str]]) -> str:
     """Replaces each `:name` by its value as a literal, and each `{schema.table}` by the name that `table` gives.
 
     Literals work where bound parameters do not: in views, in DDL, and behind a temporary view.
 
-    >>> fill("select :dt, ':dt', raw:dt from {a.b}", {"dt": "2026-03-01"}, str.upper)
-    "select '2026-03-01', ':dt', raw:dt from A.B"
+    >>> fill("select :dt, ':dt', raw:dt from {a.b}", {"dt": "2026-03-01"}, lambda name: ["me_a", "b"])
+    "select '2026-03-01', ':dt', raw:dt from `me_a`.`b`"
+    >>> fill("select {a.b}.x from {a.b} join {a.b} c", {}, lambda name: ["passed"])
+    'select `b`.x from `passed` AS `b` join `passed` c'
     """
 
     def filled(match: re.Match[str]) -> str:
-        if match["mark"]:
-            return table(match["mark"])
-        return literal(values[match["marker"]]) if match["marker"] in values else plain_quotes(match[0])
+        if not match["mark"]:
+            return literal(values[match["marker"]]) if match["marker"] in values else plain_quotes(match[0])
+        parts, written = table(match["mark"]), name_parts(match["mark"])[-1]
+        is_view = len(parts) == 1  # It stands in for the table, so columns must find it under the table's name.
+        if text.startswith(".", match.end()):
+            return quoted(written) if is_view else quoted(*parts[-2:])
+        return quoted(*parts) + (f" AS {quoted(written)}" if is_view and _NO_ALIAS.match(text, match.end()) else "")
 
     return _BLANK.sub(filled, text)

@@ -60,7 +60,7 @@ SCRIPTS = {
         [(4, "d"), (None, "c")],
     ),
     "delete with a subquery": (
-        TABLE + "insert into t select * from t;\ndelete from t where k in (select 'a');\nselect * from t",
+        TABLE + "insert into t select * from t;\ndelete from t where k in (select max(k) from t);\nselect * from t",
         [(2, None), (2, None)],
     ),
     "identifier": (TABLE + "insert into identifier('s' || '.t') select 3, 'c';\nselect count(*) from t", [(3,)]),
