@@ -54,7 +54,8 @@ class Replay:
         follower: dict[str, str] = {}
         followed: dict[str, str] = {}
         for load in filter(chosen.__contains__, self.order):
-            unseen, asked_by, queue = everyone, {}, [load]
+            asked_by: dict[str, str] = {}
+            unseen, queue = everyone, [load]
             for asker in queue:
                 if free := self._above[asker] & unfollowed:
                     taken: str | None = self.order[free.bit_length() - 1]

@@ -1,6 +1,7 @@
 """What a batch's jobs would take in time and in clusters."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ class Clusters(NamedTuple):
 
 
 class JobRun(NamedTuple):
-    """Times count from the start of the batch. Between `start` and `ready` the job waits for its clusters."""
+    """Between `start` and `ready` the job waits for its clusters."""
 
     job: JobPlan
     clusters: int
@@ -27,7 +28,8 @@ class JobRun(NamedTuple):
     ends: Mapping[str, float]
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True)
+class Estimate:
     seconds: float
     #: The part of `seconds` that goes on waiting for clusters.
     starting_seconds: float
@@ -37,8 +39,9 @@ class Estimate(NamedTuple):
     width: int
 
 
-def job_runs(jobs: Sequence[JobPlan], seconds: Mapping[str, float], clusters: Clusters) -> Iterator[JobRun]:
-    start = 0.0
+def job_runs(
+    jobs: Sequence[JobPlan], seconds: Mapping[str, float], clusters: Clusters, start: float = 0.0
+) -> Iterator[JobRun]:
     for job in jobs:
         count = len({clusters.of_load[load] for load in job.waits_for if load in clusters.of_load})
         ready = start + (clusters.start_seconds if count else 0)

@@ -1,7 +1,7 @@
 """The `flat` layout: one job whose loads wait only for their needs and their thread."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 from math import ceil
 
 from generator.plan.batches import Batch
@@ -56,9 +56,6 @@ def by_time(network: Network, max_tasks: int, tries: int) -> list[Lineup]:
 
 def _by_name(batch: Batch, network: Network) -> list[Lineup]:
     """The lanes of the layers, joined end to end. It looks at no time, so a small change to the model stays small."""
-    threads: dict[str, int] = {}
-    for layer in batch.layers().values():
-        threads |= threads_by_name(layer, batch.rules.threads)
     names = network.names
     loads = [step for step, name in enumerate(names) if name]
 
@@ -67,6 +64,10 @@ def _by_name(batch: Batch, network: Network) -> list[Lineup]:
         return anchor(after) + (batch.solve_orders[before] == batch.solve_orders[after])
 
     parts = cut(loads, batch.rules.max_tasks, cost)
+    threads: dict[str, int] = {}
+    for part in parts:
+        for _, layer in groupby((names[step] for step in part), key=batch.solve_orders.__getitem__):
+            threads |= threads_by_name([batch.loads[name] for name in layer], batch.rules.threads)
     by_step = [threads.get(name, NO_THREAD) for name in names]
     return [Lineup(range(part[0], part[-1] + 1), by_step) for part in parts]
 

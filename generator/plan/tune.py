@@ -15,12 +15,10 @@ from generator.plan.planner import plan_batch
 from generator.plan.schedule import JobPlan
 from generator.plan.timeline import running_time
 
-#: Tuned lanes are replaced only by lanes that are faster by this share.
-MIN_GAIN = 0.05
 #: While lanes are kept, a recorded time is rewritten only when it is off by this share.
 DRIFT = 0.1
 #: The search's tries times the loads of the warehouse, which keeps its cost about the same at any size...
-EFFORT = 200_000
+EFFORT = 400_000
 #: ...within these tries for each batch.
 TRIES = range(6, 2000)
 
@@ -34,15 +32,22 @@ class Verdict(NamedTuple):
     #: Edges that the next build adds or removes.
     changed_edges: int
 
+    @property
+    def gain(self) -> float:
+        return 1 - self.best_seconds / self.current_seconds
+
 
 def retune(
     loads: Sequence[Work],
     rules: Sequence[BatchRules],
     tuning: Tuning,
     times: Mapping[str, float],
-    min_gain: float = MIN_GAIN,
+    min_gain: float = 0.05,
 ) -> tuple[Tuning, list[Verdict]]:
-    """`times` are new measurements. Loads without one keep the time that the tuning has for them."""
+    """`times` are new measurements. Loads without one keep the time that the tuning has for them.
+
+    Lanes that were tuned before give way only to lanes that are faster by the share `min_gain`.
+    """
     recorded = tuning.measured()
     measured = recorded | {load: round(time, 3) for load, time in times.items()}
     old, new = durations_of(loads, recorded), durations_of(loads, measured)

@@ -59,6 +59,10 @@ def test_untuned_flat_is_cut_between_layers_where_it_can_be():
     assert [list(job.waits_for) for job in jobs(loads, "flat", max_tasks=6)] == [list("abcd"), list("efg")]
 
 
+def test_a_layer_that_a_flat_cut_divides_uses_every_thread_on_both_sides():
+    assert [len(job.lanes) for job in jobs([*map(load, "abcdefgh")], "flat", max_tasks=4)] == [2, 2]
+
+
 def test_batch_order_is_reduced_and_passes_through_batches_left_out():
     loads = [
         load("a", "", "x"),

@@ -1,0 +1,44 @@
+"""`gen diff`: what a change to the metadata does to the warehouse."""
+
+from dataclasses import asdict
+from json import dumps
+from typing import Annotated, Literal
+
+import typer
+
+from generator.cli import options
+
+_COLOURS = {"  +": "green", "  -": "red", "  ~": "yellow", "  !": "bright_red"}
+_LINES_A_SECTION = 25
+
+
+def diff(
+    ref: Annotated[str, typer.Argument(metavar="[REF]", help="A git revision, or another metadata folder.")] = "HEAD",
+    form: Annotated[
+        Literal["text", "markdown", "json"], typer.Option("--format", help="`markdown` fits a pull request's comment.")
+    ] = "text",
+    full: Annotated[bool, typer.Option("--full", help="Do not shorten long lists in the text.")] = False,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if anything differs.")] = False,
+    fail_on_danger: Annotated[
+        bool, typer.Option("--fail-on-danger", help="Exit with 1 on a dangerous change.")
+    ] = False,
+    metadata: options.Metadata = options.METADATA,
+    json: options.Json = False,
+) -> None:
+    """Compare the metadata with a git revision or another folder: loads, edges, time, settings and dangers."""
+    from generator.compiler import compile_bundle
+    from generator.review.changes import compare
+    from generator.review.diff_text import markdown, terminal_lines
+    from generator.review.revision import compile_at
+
+    now = compile_bundle(metadata)
+    changes = compare(compile_at(ref, metadata), now, ref)
+    if json or form == "json":
+        print(dumps({"changed": changes.any, **asdict(changes)}, indent=2))
+    elif form == "markdown":
+        print(markdown(changes), end="")
+    else:
+        for line in terminal_lines(changes, None if full else _LINES_A_SECTION):
+            typer.secho(line, fg=_COLOURS.get(line[:3]), bold=not line.startswith(" "))
+    if (exit_code and changes.any) or (fail_on_danger and changes.dangers):
+        raise typer.Exit(1)

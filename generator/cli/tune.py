@@ -1,0 +1,96 @@
+"""`gen tune`: plans lanes from run times, and writes them into the metadata."""
+
+import sys
+from dataclasses import asdict
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from generator.cli import options
+from generator.cli.query import Engine
+from generator.model.problems import Refusal
+
+if TYPE_CHECKING:
+    from generator.plan.tune import Verdict
+
+
+def tune(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="A CSV with `load,seconds`, dbt's run_results.json, or what `gen runs --json` printed. "
+            "Repeat it, oldest first, for several. Default: the local run records.",
+        ),
+    ] = None,
+    min_gain: Annotated[
+        float, typer.Option(metavar="PERCENT", min=0, max=100, help="Replace tuned lanes only for this much gain.")
+    ] = 5,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and write nothing.")] = False,
+    metadata: options.Metadata = options.METADATA,
+    warehouse: options.Warehouse = options.WAREHOUSE,
+    engine: Engine = None,
+    json: options.Json = False,
+) -> None:
+    """Plan lanes from run times, and write them to tuning.yml in the metadata."""
+    from generator.local.history import read_records
+    from generator.local.warehouse import Warehouse, replace_text
+    from generator.operations.wording import columns, counted, some
+    from generator.plan.tune import retune
+    from generator.review.forecast import read_forecast
+    from generator.review.run_times import from_records, read_samples, typical_times
+    from generator.review.tuning_file import own_text, tuning_text
+
+    forecast = read_forecast(metadata)
+    file = metadata / "tuning.yml"
+    written = own_text(file, forecast.tuning)
+    if sources:
+        samples = [sample for source in sources for sample in read_samples(source)]
+    else:
+        samples = list(from_records([asdict(record) for record in read_records(Warehouse(warehouse), engine)]))
+    times, unknown = typical_times(samples, forecast.loads)
+    where = ", ".join(map(str, sources or [warehouse]))
+    if not times and (sources or set(forecast.durations.basis.values()) <= {"guessed"}):
+        cause = f"it names {some(unknown, 5)}" if unknown else "run the loads first, or give --from a file of run times"
+        raise Refusal(f"{where}: holds no time of a successful run of any load here; {cause}")
+    if unknown:
+        print(f"warning: left out, as no load has such a name: {some(unknown, 10)}", file=sys.stderr)
+
+    rules = [batch.rules for batch in forecast.batches.values()]
+    tuning, verdicts = retune(list(forecast.loads.values()), rules, forecast.tuning, times, min_gain / 100)
+    guessed = sorted(
+        load for load, basis in forecast.durations.basis.items() if basis == "guessed" and load not in times
+    )
+    text = tuning_text(tuning)
+    if text != written and not dry_run:
+        replace_text(file, text)
+    if json:
+        batches = [verdict._asdict() for verdict in verdicts]
+        print(dumps({"changed": text != written, "batches": batches, "guessed": guessed, "unknown": unknown}, indent=2))
+        return
+    print(
+        f"Times for {len(times):,} of {counted(len(forecast.loads), 'load')} from {where}. Figures leave out cluster starts."
+    )
+    if guessed:
+        print(f"Guessed, for want of a time: {some(guessed, 10)}.")
+    print(*columns((verdict.batch, _outcome(verdict, min_gain)) for verdict in verdicts), sep="\n")
+    if text == written:
+        print(f"{file} is up to date.")
+    else:
+        print(f"Would write {file}." if dry_run else f"Wrote {file}. Run `gen build`, and commit both.")
+
+
+def _outcome(verdict: "Verdict", min_gain: float) -> str:
+    from generator.operations.wording import clock, counted
+
+    if verdict.outcome == "no times":
+        return "left as it is: none of its loads has a time"
+    now, best, gain = clock(verdict.current_seconds), clock(verdict.best_seconds), f"{verdict.gain:.1%}"
+    if verdict.outcome == "replanned":
+        return f"{now} -> {best} ({gain} faster), {counted(verdict.changed_edges, 'edge')} added or removed"
+    if verdict.gain < 0.0005:
+        return f"{now}, kept: found no faster lanes"
+    return f"{now}, kept: new lanes would gain {gain}, and --min-gain is {min_gain:g}"
