@@ -9,6 +9,7 @@ import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from glob import glob
 from pathlib import Path
@@ -26,7 +27,7 @@ FILE_FORMATS = ("csv", "json", "parquet", "text", "delta")
 #: Statements about layout, statistics and rights, none of which a local warehouse has.
 _WITHOUT_EFFECT = r"OPTIMIZE|VACUUM|ANALYZE TABLE|GRANT|REVOKE|COMMENT ON"
 _FOLDER_NAME = re.compile(r"[a-z0-9_-]+")
-# Both engines fail or duplicate rows when two lanes write one table at once, so they take turns.
+# Both engines fail or duplicate rows when two lanes change one table at once, so they take turns.
 _WRITING: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
 
 
@@ -64,7 +65,8 @@ class Catalog:
         statement = portable(self._qualified(statement), self.columns)
         if not statement.target or not (target := self._stored_name(statement.target.parts)):
             return self.execute(statement, None, *arguments, **options)
-        with self.writing(target):
+        only_appends = statement.starts("INSERT INTO") and len(statement.tables) == 1 and not statement.find("REPLACE")
+        with nullcontext() if only_appends else _WRITING[self.warehouse.folder(target)]:
             return self._change(statement, target, *arguments, **options)
 
     def execute(self, statement: Statement, target: Table | None, *arguments: Any, **options: Any) -> Any:
@@ -76,9 +78,6 @@ class Catalog:
 
     def nothing(self) -> Any:
         return self.spark.range(0)
-
-    def writing(self, table: Table) -> threading.RLock:
-        return _WRITING[self.warehouse.folder(table)]
 
     def resolve(self, name: str, creating: bool = False) -> str:
         """The engine's name for one that was given to the DataFrame API."""

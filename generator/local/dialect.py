@@ -21,7 +21,7 @@ def portable(statement: Statement, columns: Columns) -> Statement:
         if not source < at < end - 1:
             break
         statement = _without_qualify(statement, columns, select, source, at, end)
-    return _delete_with_subquery(statement)
+    return _delete_with_subquery(_truncate(statement))
 
 
 def _delete_with_subquery(statement: Statement) -> Statement:
@@ -29,6 +29,11 @@ def _delete_with_subquery(statement: Statement) -> Statement:
         return statement
     table = statement.part(2, statement.target.after)
     return Statement(f"INSERT OVERWRITE {table} SELECT * FROM {table} EXCEPT ALL SELECT * {statement.part(1)}")
+
+
+def _truncate(statement: Statement) -> Statement:
+    plain = statement.starts("TRUNCATE TABLE") and not statement.find("PARTITION")
+    return statement.edited([(0, 2, "DELETE FROM")]) if plain else statement
 
 
 def _without_qualify(statement: Statement, columns: Columns, select: int, source: int, at: int, end: int) -> Statement:

@@ -1,5 +1,6 @@
 """A warehouse opened on one of the two engines, handing out a session to each notebook."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -62,7 +63,8 @@ def open_engine(warehouse: Warehouse, name: str | None = None) -> Iterator[Engin
     name = choose_engine(name)
     warehouse.create()
     # Given a path with a space or an umlaut, Sail sends a table's log and its data to different folders.
-    with tempfile.TemporaryDirectory(prefix="gen-", dir="/tmp") as scratch:
+    plain = re.fullmatch(r"[\w/.-]+", tempfile.gettempdir(), re.ASCII)
+    with tempfile.TemporaryDirectory(prefix="gen-", dir=None if plain else "/tmp") as scratch:
         home = Path(scratch) / "tables"
         home.symlink_to(warehouse.tables.absolute(), target_is_directory=True)
         yield Engine(name, warehouse, (sail if name == SAIL else spark).sessions(warehouse, home))

@@ -79,6 +79,7 @@ class Runner:
 
         execution = Execution(self.jobs, self.out, run_id, notebook, report, only)
         values = execution.start(job, self._parameters(job, given | dict(parameters or {})), run_id, triggered, repairs)
+        earlier, began = repair.passes if repair else [], time.time()
         note = RunNote(
             run_id,
             job,
@@ -90,13 +91,16 @@ class Runner:
             self.target,
             None if only is None else sorted(only),
             repairs,
+            passes=[*earlier, [began, began]],
         )
         warehouse.keep(note)
-        began = time.monotonic()
         with hosting(self.out):
             status = _until_done(lambda: execution.run_job(job, values), execution.cancel)
         loads = {load: result.state for load, result in execution.results.items()}
-        note = replace(note, status=status, seconds=round(time.monotonic() - began, 3), loads=loads)
+        ended = time.time()
+        note = replace(
+            note, status=status, seconds=round(ended - began, 3), loads=loads, passes=[*earlier, [began, ended]]
+        )
         warehouse.keep(note)
         return Result(note, execution.results, tuple(execution.notifications))
 

@@ -29,9 +29,11 @@ def _without_except(statement: Statement, columns: Columns, at: int) -> Statemen
     return statement.edited([(first, after, ", ".join(owner + quoted(n) for n in found if n.upper() not in left_out))])
 
 
-def _truncate(statement: Statement) -> Statement:
-    plain = statement.starts("TRUNCATE TABLE") and not statement.find("PARTITION")
-    return statement.edited([(0, 2, "DELETE FROM")]) if plain else statement
+def _raise_error(statement: Statement) -> Statement:
+    """Spark marks such an error as the query's own, and genrun goes by that mark."""
+    calls = [at + 1 for at in statement.places("RAISE_ERROR") if statement.word(at + 1) == "("]
+    opened = [(at, at + 1, "(concat('[USER_RAISED_EXCEPTION] ', ") for at in calls]
+    return statement.edited([*opened, *((end - 1, end, "))") for end in map(statement.after_group, calls))])
 
 
 def _describe(statement: Statement) -> Statement:
@@ -96,7 +98,7 @@ def _group_references(statement: Statement) -> Statement:
 
 
 _SAIL_REWRITES = (
-    _truncate,
+    _raise_error,
     _describe,
     _with_before_insert,
     _group_by_all,

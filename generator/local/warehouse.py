@@ -35,6 +35,7 @@ class RunNote:
     repair_count: int = 0
     seconds: float = 0
     loads: dict[str, str] = field(default_factory=dict)  # Each load's state.
+    passes: list[list[float]] = field(default_factory=list)  # Start and end, in epoch seconds, of it and each repair.
 
 
 @dataclass(frozen=True)

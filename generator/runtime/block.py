@@ -10,6 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from . import parameters as names
+from .errors import FAILED_AT
 from .journal import SETUP, Journal
 from .records import ERROR, SKIPPED, SUCCESS, Record
 from .run import Run, Skip
@@ -89,6 +90,8 @@ def _block(
         journal.close(SKIPPED, reason=str(skip))
     except BaseException as error:
         journal.close(ERROR, error)
+        if hasattr(error, "add_note"):  # From Python 3.11.
+            error.add_note(f"{FAILED_AT}{record.failed_stage}")
         raise
     else:
         journal.close(SUCCESS)

@@ -2,6 +2,9 @@
 
 import re
 
+#: Starts the note that a failed block adds to its error, so that the trace on the run's page names the stage.
+FAILED_AT = "genrun: failed at stage "
+
 
 class RunError(Exception):
     """A load cannot go on. The message says why, and what to do."""
@@ -12,8 +15,12 @@ class ExpectationFailed(RunError):
 
 
 def describe(error: BaseException) -> str:
-    """An error's type and message, without the JVM stack and the query plan that Spark appends."""
-    message = re.split(r"\n\s*JVM stacktrace:|\n\tat |;\n'?[A-Z]\w+ ", str(error))[0].strip()
+    """An error's type and message, without Spark's JVM stack and query plan, but with the cause at the stack's end."""
+    text = re.sub(r"^An error occurred while calling \S+\n: ", "", str(error))
+    message = re.split(r"\n\s*JVM stacktrace:|\n\tat |;\n'?[A-Z]\w+ ", text)[0].strip()
+    for cause in re.findall(r"^Caused by: (?:\w+\.)*(\w+: (.+))", text, re.MULTILINE)[-1:]:
+        if cause[1] not in message:
+            message = f"{cause[0]}\n{message}"
     return f"{type(error).__name__}: {message[:4000]}".removesuffix(": ")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ SETUP, READ, EXPECTATIONS, TRANSFORM, WRITE, NOTEBOOK = (
     "notebook",
 )
 # Spark evaluates a query only when its rows are needed. These errors are the query's, wherever they surface.
-_QUERY_ERRORS = ("ArithmeticException", "ArrayIndexOutOfBoundsException", "DateTimeException", "NumberFormatException")
+_QUERY_ERROR = re.compile(r"(Arithmetic|ArrayIndexOutOfBounds|DateTime|NumberFormat|Python)Exception|USER_RAISED")
 
 
 class Journal:
@@ -57,7 +58,7 @@ class Journal:
         except BaseException as error:
             failure = error
             if not self._failure or self._failure[0] is not error:  # The innermost step names the stage.
-                late = self.lazy_query and stage in (EXPECTATIONS, WRITE) and type(error).__name__ in _QUERY_ERRORS
+                late = self.lazy_query and stage in (EXPECTATIONS, WRITE) and _QUERY_ERROR.search(describe(error))
                 self._failure = error, TRANSFORM if late else stage
             raise
         finally:

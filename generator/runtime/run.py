@@ -16,7 +16,7 @@ from .errors import ExpectationFailed, RunError, headline
 from .expectations import FAIL, QUARANTINE, Expectation, check
 from .journal import EXPECTATIONS, READ, SETUP, TRANSFORM, WRITE, Journal
 from .settings import JobParameters, Namespace
-from .sql import fill, name_parts, quoted
+from .sql import fill, name_parts, quoted, written_table
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -170,8 +170,9 @@ class Run:
         with self.step(WRITE, " ".join(statement.split())[:60]):
             self._journal.lazy_query = False
             self.sql(statement).collect()
-            if self.table:
-                _note(self.record.outputs, self.table)
+            if parts := written_table(statement):
+                schema = name_parts(self.table or "")[:-1] if len(parts) == 1 else []
+                _note(self.record.outputs, ".".join(schema + parts).lower())
 
     def call(self, path: str) -> None:
         """Runs `load(run)` of genloads/PATH.py, and writes the DataFrame that it returns, if any."""

@@ -18,6 +18,11 @@ _NO_ALIAS = re.compile(
     r"|having|qualify|window|limit|offset|union|except|intersect|minus|lateral|sort|cluster|distribute)\b)",
     re.IGNORECASE | re.DOTALL,
 )
+_WRITES = re.compile(
+    r"(?:\s|--[^\n]*\n|/\*.*?\*/)*(?:(?:insert\s+(?:into|overwrite)|truncate)(?:\s+table)?|merge\s+into|update|delete\s+from"
+    rf"|create\s+(?:or\s+replace\s+)?(?:table|view)(?:\s+if\s+not\s+exists)?)\s+\{{?({_PART}(?:\.{_PART})*)",
+    re.IGNORECASE | re.DOTALL,
+)
 # Spark substitutes `${x}` even inside a literal, so that dollar is written as a code point.
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\0": "\\u0000"})
 
@@ -47,6 +52,11 @@ def name_parts(name: str) -> list[str]:
     ['lake', 'raw.v2', 'order-lines']
     """
     return [inside.replace("``", "`") or bare for inside, bare in re.findall(r"`((?:[^`]|``)+)`|([^.`\s]+)", name)]
+
+
+def written_table(statement: str) -> list[str]:
+    """The parts of the name that a statement writes to; none if its first words do not say."""
+    return name_parts(match[1]) if (match := _WRITES.match(statement)) else []
 
 
 def plain_quotes(token: str) -> str:

@@ -63,6 +63,7 @@ SCRIPTS = {
         TABLE + "insert into t select * from t;\ndelete from t where k in (select max(k) from t);\nselect * from t",
         [(2, None), (2, None)],
     ),
+    "truncate": (TABLE + "truncate table t;\nselect * from t", []),
     "identifier": (TABLE + "insert into identifier('s' || '.t') select 3, 'c';\nselect count(*) from t", [(3,)]),
 }
 VALUES = "values (1, 1), (1, 2), (2, 5) v(a, b)"

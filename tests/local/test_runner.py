@@ -151,6 +151,7 @@ def test_a_repair_keeps_the_run_and_reruns_only_what_did_not_succeed(project, se
     second = local.run(dt=None, run_records=None, repair=first)
     assert states(second) == {"a": "skipped", "b": "success", "c": "success"}
     assert local.engine.warehouse.notes() == [second.note]
+    assert second.note.passes[0] == first.passes[0] and first.passes[0][1] < second.note.passes[1][0]
     assert (second.note.run_id, second.note.repair_count, second.note.parameters["dt"]) == (1, 1, "2026-03-01")
 
 

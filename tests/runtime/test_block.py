@@ -47,7 +47,7 @@ def test_any_exception_is_recorded_and_raised_again(block, error):
     with pytest.raises(type(error)) as raised, block():
         raise error
     [record] = block.records
-    assert raised.value is error
+    assert raised.value is error and error.__notes__ == ["genrun: failed at stage notebook"]
     assert (record.status, record.failed_stage) == ("error", "notebook")
     assert record.error.startswith(type(error).__name__)
 

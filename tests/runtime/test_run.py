@@ -83,6 +83,7 @@ def test_a_write_that_cannot_be_right_writes_nothing(notebook, sql, options, mes
         (lambda run: run.transform("selec 1"), "transform"),
         (lambda run: run.transform(lambda: run.spark.range(1).select("nope")), "transform"),
         (lambda run: run.write(run.transform("select 1 / id as x from range(1)")), "transform"),
+        (lambda run: run.write(run.transform("select raise_error('no') || id as x from range(1)")), "transform"),
         (lambda run: run.write_view("select nope"), "transform"),
         (lambda run: run.execute("delete from marts.missing"), "write"),
     ],
@@ -92,6 +93,21 @@ def test_a_lazy_failure_names_its_own_stage(notebook, body, stage):
         body(run)
     assert notebook.records[0].failed_stage == stage
     assert notebook.records[0].error.startswith(raised.type.__name__)
+
+
+def test_a_record_holds_the_cause_and_not_the_stack(notebook):
+    with pytest.raises(Exception, match="x0"):
+        write(notebook, "select cast(concat('x', id) as int) as n from range(1)")
+    error = notebook.records[0].error
+    assert "x0" in error.splitlines()[0] and "\tat " not in error
+
+
+def test_a_script_records_the_tables_that_it_writes(notebook):
+    with notebook(table="marts.script") as run:
+        run.execute("-- update nothing\ncreate table if not exists A (id int)")
+        run.execute("create or replace temp view v as select 1 as id")
+        run.execute("insert into {marts.a} select * from v")
+    assert notebook.records[0].outputs == ["marts.a"]
 
 
 def test_a_parameter_stays_text_in_queries_statements_and_views(notebook):
