@@ -9,7 +9,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import ChoiceLoader, DictLoader, Environment, FileSystemLoader, StrictUndefined, TemplateSyntaxError
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    Environment,
+    FileSystemLoader,
+    StrictUndefined,
+    Template,
+    TemplateSyntaxError,
+)
 
 from generator.model.problems import BadMetadata, Place, Problem
 from generator.model.report import Report
@@ -84,20 +92,26 @@ class Templates:
             py=python_literal, arguments=python_arguments, sql=python_sql, indented=indented, shell=shlex.quote
         )
         self._environment.globals["banner"] = BANNER
+        self._compiled: dict[str, Template] = {}
 
     def check_overrides(self, report: Report) -> None:
         shipped = [name for name in self._shipped.list_templates() if name.endswith(".j2")] if self._overrides else []
-        for name, text in self._overrides.items():
+        for name, text in list(self._overrides.items()):
             if name not in shipped:
                 report.unknown("template", name, shipped, self._place(name, 1))
             try:
                 self._environment.compile(text, name)
             except TemplateSyntaxError as error:
                 report.at(self._place(name, error.lineno), f"this template does not parse: {error.message}")
+                del self._overrides[name]
 
     def render(self, template: str, /, **values: Any) -> str:
         try:
-            return self._environment.get_template(template).render(values)
+            if template not in self._compiled:
+                self._compiled[template] = self._environment.get_template(template)
+                # Jinja copies the globals for every render, slowly while they are a chain of mappings.
+                self._compiled[template].globals = dict(self._environment.globals)
+            return self._compiled[template].render(values)
         except Exception as error:
             if not self._overrides:
                 raise

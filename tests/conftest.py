@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import pytest
 
+from generator.bundle.resolve import read_bundle, resolve_jobs
 from generator.cli.main import main
 
-pytest_plugins = ["tests.engines"]
+pytest_plugins = ["tests.engines", "tests.stand_in"]
 
 ROOT = Path(__file__).parent.parent
 
@@ -54,6 +55,14 @@ class Workdir:
         assert result.code == 2, result.out + result.err
         return result.err
 
+    def jobs(self, target=None):
+        """Builds, and reads one target's jobs back from the YAML."""
+        self.ok("build")
+        return resolve_jobs(read_bundle(self.path / "bundle_out"), target)
+
+    def tasks(self, target=None):
+        return {task["task_key"]: task for job in self.jobs(target).values() for task in job["tasks"]}
+
     def files(self, under="bundle_out"):
         folder = self.path / under
         return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
@@ -81,6 +90,10 @@ def public_data():
     if not (folder := os.environ.get("GEN_TEST_DATA")):
         pytest.skip("set GEN_TEST_DATA to a folder of the public files; CONTRIBUTING.md says how to get them")
     return Path(folder).resolve()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="rewrite the expected output of golden cases")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,7 +6,7 @@ from typing import Any
 from generator.bundle.emitter import OneLine
 from generator.model.alerts import EVENTS, Alerts
 
-_MUTES = {
+MUTES = {
     "canceled": "no_alert_for_canceled_runs",
     "skipped": "no_alert_for_skipped_runs",
     "retries": "alert_on_last_attempt",
@@ -30,7 +30,7 @@ def alert_fields(level: Alerts, muted_above: Set[str], is_task: bool) -> dict[st
             if to.destinations
         },
         "notification_settings": {
-            key: True for mute, key in _MUTES.items() if mute in mutes and (is_task or mute != "retries")
+            key: True for mute, key in MUTES.items() if mute in mutes and (is_task or mute != "retries")
         },
         "health": {"rules": rules} if rules else {},
     }

@@ -1,6 +1,6 @@
 """One target's jobs: for each batch a parent and its sub-jobs, and a job for each workflow."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -122,11 +122,13 @@ class TargetJobs:
 
     def _with_raw(self, job: Job, level: JobSettings, top: bool) -> Job:
         raw = merged(self.project.defaults.raw_job, level.raw_job)
+        if not any(map(from_git, job["tasks"])):
+            raw.pop("git_source", None)
         job = merged(job, {key: value for key, value in raw.items() if top or key not in _TOP_ONLY})
         return {key: job[key] for key in sorted(job, key=lambda key: key == "tasks")}
 
 
-def _outermost(level: Batch | Workflow, project: Project, muted_above: Set[str]) -> Mapping[str, Any]:
+def _outermost(level: Batch | Workflow, project: Project, muted_above: Set[str]) -> Job:
     """What only the top job of a batch or workflow has, so that one failure sends one alert."""
     fields = {"description": level.description, "timeout_seconds": inherited("job_timeout", level, project.defaults)}
     return {key: value for key, value in fields.items() if value} | alert_fields(level, muted_above, is_task=False)

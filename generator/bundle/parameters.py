@@ -14,7 +14,7 @@ _OF_THE_JOB_ITSELF = {ours.JOB_ID: "{{job.id}}", ours.RUN_ID: "{{job.run_id}}", 
 
 
 def job_parameters(project: Project, workflow: Workflow, used: Iterable[str], holds_notebooks: bool) -> list[OneLine]:
-    """`workflow` says what `dt` means. A parent's values reach its sub-jobs, so the outermost run's reach every task."""
+    """`workflow` says what `dt` means. The outermost run's values are passed down to every task."""
     grain, zone = workflow.grain or "day", workflow.schedule.time_zone if workflow.schedule else "UTC"
     # Trigger times are UTC. Where that is not yet the delivery's name, genrun converts the instant.
     moment = "iso_date" if (grain, zone) == ("day", "UTC") else "iso_datetime"
@@ -33,6 +33,7 @@ def job_parameters(project: Project, workflow: Workflow, used: Iterable[str], ho
         ours.LIB: f"{DEPLOYED}/{LIB}",
         ours.REPAIR: "{{job.repair_count}}",
         ours.RERUN: "",
+        ours.BACKFILL: "",
         **(_OF_THE_JOB_ITSELF if holds_notebooks else {}),
     }
     return [OneLine(name=name, default=default) for name, default in defaults.items()]

@@ -37,7 +37,7 @@ def resolve_jobs(
 def resolve_bundle(
     files: Mapping[str, bytes], target: str | None = None, known: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """`known` gives references such as `workspace.file_path`, and beats variables. Others that only a deploy knows stay."""
+    """`known` gives references such as `workspace.file_path`, and beats variables. Unknown ones stay as they are."""
     config = load_yaml(files[ROOT_FILE])
     for path in files:
         if path.count("/") == 1 and any(fnmatchcase(path, pattern) for pattern in config["include"]):

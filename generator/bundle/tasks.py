@@ -31,7 +31,7 @@ def load_task(
     work = dict(working_task(written))
     bound = Bound({})
     if found := binding(load, variant):
-        bound = bind(found, "notebook_task" in work, bool(project.git))
+        bound = bind(found, "notebook_task" in work, project.has_git_source(settings.batch))
         work = {key: value for key, value in work.items() if key != "libraries"} | bound.task
         if found.compute and found.compute.serverless and not project.of_load(settings, "auto_optimization"):
             work.setdefault("disable_auto_optimization", True)

@@ -70,6 +70,7 @@ def compare(files: Mapping[str, bytes], out: Path) -> Changes:
 
 
 def write(files: Mapping[str, bytes], changes: Changes, out: Path) -> None:
+    (out / _TEMPORARY).unlink(missing_ok=True)
     if not changes.states:
         return
     out.mkdir(parents=True, exist_ok=True)

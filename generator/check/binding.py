@@ -36,11 +36,15 @@ def working_task(task: Mapping[str, Any]) -> Any:
     return each["task"] if isinstance(each, dict) and isinstance(each.get("task"), dict) else task
 
 
+def takes_compute(task: Mapping[str, Any]) -> bool:
+    return any(kind in task for kind in _ON_SPARK) and "warehouse_id" not in task.get("notebook_task", ())
+
+
 def binding(load: CheckedLoad, variant: Variant) -> Binding | None:
     """None for a task that takes no compute of ours, such as a pipeline's."""
     project, settings = variant.project, variant.loads[load.settings.name]
     task = working_task(load.program.task or {"notebook_task": {}})
-    if not any(kind in task for kind in _ON_SPARK) or "warehouse_id" in task.get("notebook_task", ()):
+    if not takes_compute(task):
         return None
     levels = (
         (("defaults",), project.defaults),

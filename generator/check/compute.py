@@ -27,7 +27,9 @@ def check_compute(variant: Variant, files: ProjectFiles, report: Report) -> None
     for name, compute in variant.project.compute.items():
         if compute.cluster is None:
             continue
-        faults = [(message, ("cluster", *path)) for message, path in cluster_faults(compute.cluster)]
+        faults: list[tuple[str, KeyPath]] = [
+            (message, ("cluster", *path)) for message, path in cluster_faults(compute.cluster)
+        ]
         faults += _literal_secrets({"spark_conf": compute.spark_conf})
         for path, scripts in (
             (("cluster", "init_scripts"), compute.cluster.get("init_scripts")),
@@ -82,6 +84,8 @@ def cluster_faults(cluster: dict[str, Any]) -> Faults:
             yield f"a job cluster {reason}, and Databricks refuses `{key}`; remove it", (key,)
     if pooled:
         yield from _pool_faults(cluster)
+    elif cluster.get("driver_instance_pool_id"):
+        yield "without an `instance_pool_id` for the workers, the CLI would drop this", ("driver_instance_pool_id",)
     yield from _literal_secrets(cluster)
 
 
@@ -126,8 +130,8 @@ def _script_faults(script: Any, compute: Compute) -> Iterator[str]:
             if not (match := re.match(r"abfss://[^@/]+@([^/]+)\.dfs\.core\.windows\.net/.", destination)):
                 yield "an ABFSS location reads abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH"
             elif azure_key_property(match[1]) not in properties:
-                yield f'the cluster needs this account\'s key: `azure_storage: {{{match[1]}: "{{{{secrets/SCOPE/KEY}}}}"}}`'
+                yield f'this needs the account\'s key: `azure_storage: {{{match[1]}: "{{{{secrets/SCOPE/KEY}}}}"}}`'
         elif storage == "gcs":
             signed_in = "google_service_account" in (compute.cluster or {}).get("gcp_attributes", ())
             if not signed_in and "spark.hadoop.fs.gs.auth.service.account.private.key" not in properties:
-                yield "a script on Google storage needs `google_storage`, or the cluster's `gcp_attributes.google_service_account`"
+                yield "a script on GCS needs `google_storage`, or `gcp_attributes.google_service_account`"

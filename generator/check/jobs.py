@@ -42,7 +42,7 @@ def job_keys(warehouse: Warehouse, plan: Plan, report: Report) -> set[str]:
         if (first := owners.setdefault(key.lower(), owner)) is not owner:
             report.at(
                 first.place,
-                f"{first.description} and {owner.description} at {owner.place} both have the job key `{key}`; rename one",
+                f"{first.description} and {owner.description} at {owner.place} share the job key `{key}`; rename one",
             )
         elif len(key) > limits.MAX_KEY_LENGTH:
             report.at(
@@ -134,5 +134,7 @@ def check_job_limits(warehouse: Warehouse, plan: Plan, target: str, report: Repo
             for key in (key for key, compute in computes.items() if not compute.serverless):
                 lanes = sum(any(load in bound and bound[load].name == key for load in lane) for lane in job.lanes)
                 if lanes > limits.MAX_LANES_ON_A_CLUSTER:
-                    message = f"`{job.key}` has {lanes} lanes on `{key}`, and a cluster runs {limits.MAX_LANES_ON_A_CLUSTER} notebooks at once"
+                    message = (
+                        f"`{job.key}` has {lanes} lanes on `{key}`, over a cluster's {limits.MAX_LANES_ON_A_CLUSTER}"
+                    )
                     report.warn(f"{message}; lower `threads`", "batches", name, "threads")

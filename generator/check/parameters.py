@@ -2,7 +2,10 @@
 
 import re
 
+from generator.check.binding import working_task
+from generator.check.warehouse import Warehouse
 from generator.model.limits import MAX_PARAMETER_CHARACTERS
+from generator.model.names import is_ours
 from generator.model.report import Report
 from generator.model.settings import KeyPath
 from generator.reader.metadata import Metadata
@@ -13,6 +16,12 @@ _DYNAMIC = re.compile(
     r"|job\.(start_time|trigger\.time)\.(iso_weekday|is_weekday|iso_date|iso_datetime|year|month|day|hour|minute|second|timestamp_ms)"
     r"|workspace\.(id|url)"
 )
+_OWN_PARAMETERS = {
+    "notebook_task": "base_parameters",
+    "python_wheel_task": "named_parameters",
+    "run_job_task": "job_parameters",
+    "sql_task": "parameters",
+}
 #: What our own parameters take of the limit, generously.
 _OURS = 1_000
 
@@ -49,16 +58,42 @@ def declared_parameters(metadata: Metadata, report: Report) -> dict[str, str]:
             longest = max(values, key=lambda name: (len(values[name]), name))
             path = (*owner, "parameters", longest) if longest in parameters else first[longest][1]
             report.error(
-                f"a job's parameters hold at most {MAX_PARAMETER_CHARACTERS:,} characters, ours included; use `constants`",
+                f"a job's parameters hold {MAX_PARAMETER_CHARACTERS:,} characters, ours included; use `constants`",
                 *path,
             )
     return defaults
+
+
+def check_task_parameters(warehouse: Warehouse, report: Report) -> None:
+    """A job parameter reaches every task below its job, and beats the task's own of the same name."""
+    tasks = {name: load for name, load in warehouse.loads.items() if load.program.task}
+    if not tasks:
+        return
+    used = {
+        batch: {name for load in loads for name in warehouse.loads[load].parameters}
+        for batch, loads in warehouse.batches.items()
+    }
+    reaching = {batch: set(names) for batch, names in used.items()}
+    for target in warehouse.project.targets:
+        for batches in warehouse.workflows_in(target).values():
+            for batch in batches:
+                reaching[batch].update(*(used[other] for other in batches))
+    for name, load in tasks.items():
+        task = working_task(load.program.task or {})
+        for kind, key in _OWN_PARAMETERS.items():
+            own = task[kind].get(key) if isinstance(task.get(kind), dict) else None
+            for parameter, value in own.items() if isinstance(own, dict) else ():
+                passed_on = re.sub(r"[\s`]", "", value) == f"{{{{job.parameters.{parameter}}}}}"
+                if (parameter in reaching[load.settings.batch] or is_ours(parameter)) and not passed_on:
+                    message = f"the job parameter `{parameter}` would silently override this value; rename one of them"
+                    report.error(message, "loads", name, "task", kind, key, parameter)
 
 
 def _check_value(value: str, path: KeyPath, report: Report) -> None:
     for reference in re.findall(r"\{\{\s*(.*?)\s*\}\}", value):
         if not _DYNAMIC.fullmatch(reference):
             report.error(
-                f"Databricks does not resolve `{{{{{reference}}}}}` in a job parameter's default; it knows values such as `{{{{job.start_time.iso_date}}}}`",
+                f"Databricks does not resolve `{{{{{reference}}}}}` in a job parameter's default; "
+                "it knows values such as `{{job.start_time.iso_date}}`",
                 *path,
             )

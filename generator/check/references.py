@@ -9,7 +9,7 @@ from generator.model.report import Report
 from generator.model.settings import KeyPath, Settings
 
 _USER = ("userName", "short_name", "domain_friendly_name", "id", "displayName")
-_BUILT_IN = (
+BUILT_IN = (
     *(f"bundle.{name}" for name in ("name", "target", "uuid", "git.branch", "git.commit", "git.origin_url")),
     *(
         f"workspace.{name}"
@@ -28,7 +28,7 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
     for name, place in (*declared.items(), *extras.variables.items()):
         if name in variables or declared.get(name, place) != place:
             report.at(place, f"the bundle has a variable `{name}` already; rename this one")
-    known = {*_BUILT_IN, *(f"var.{name}" for name in (*variables, *declared, *extras.variables))}
+    known = {*BUILT_IN, *(f"var.{name}" for name in (*variables, *declared, *extras.variables))}
     resources = {
         *(f"resources.jobs.{key}" for key in job_keys),
         *(f"resources.{extra.type}.{extra.key}" for extra in extras.resources),

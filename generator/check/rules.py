@@ -6,7 +6,7 @@ from generator.check.control_flow import check_control_flow
 from generator.check.extras import read_extras
 from generator.check.jobs import check_job_limits, check_nesting, job_keys
 from generator.check.loads import compile_loads
-from generator.check.parameters import declared_parameters
+from generator.check.parameters import check_task_parameters, declared_parameters
 from generator.check.references import check_references
 from generator.check.targets import check_targets
 from generator.check.tasks import check_tasks
@@ -26,6 +26,7 @@ def check_model(metadata: Metadata, report: Report) -> Warehouse:
     check_targets(warehouse, report)
     check_workflows(warehouse, report)
     check_control_flow(warehouse, report)
+    check_task_parameters(warehouse, report)
     for target, variant in {id(variant): (target, variant) for target, variant in metadata.variants.items()}.values():
         check_compute(variant, metadata.files, report.for_target(target))
         check_tasks(warehouse, variant, report.for_target(target))

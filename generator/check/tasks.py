@@ -25,6 +25,9 @@ def check_tasks(warehouse: Warehouse, variant: Variant, report: Report) -> None:
             report.unknown("compute", level.compute, project.compute, report.place(*path, "compute"))
         for key in level.raw_task.keys() & {"job_cluster_key", "environment_key"}:
             report.error(f"`{key}` is generated; name the compute under `compute`", *path, "raw_task", key)
+    for name, batch in project.batches.items():
+        if project.git and "git_source" in batch.raw_job | project.defaults.raw_job:
+            report.error("a job has one Git source, and the project's `git` is it", "batches", name, "raw_job")
     libraries = {
         (path, bool(compute.serverless)): library
         for name, compute in project.compute.items()
@@ -87,5 +90,5 @@ def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, rep
     for key in ("retries", "timeout", "notify", "expected_duration") if "condition_task" in task else ():
         if getattr(settings, key):
             report.error(f"a condition task takes no `{key}`", *path, key)
-    if from_git(task) and not variant.project.git:
+    if from_git(task) and not variant.project.has_git_source(settings.batch):
         report.error("`source: GIT` needs the project's `git` settings, in every target", *path, "task")

@@ -22,7 +22,7 @@ def check_workflows(warehouse: Warehouse, report: Report) -> None:
                 here.warn(message, "workflows", holders[1], "batches")
             elif not holders:
                 here.warn(f"no workflow runs the batch `{batch}`", "batches", batch)
-        grains = {name: variant.project.workflows[name].grain or "day" for name in workflows}
+        grains: dict[str, str] = {name: variant.project.workflows[name].grain or "day" for name in workflows}
         for name in workflows:
             _check_edges_leaving(name, workflows, grains, warehouse, here)
 

@@ -1,6 +1,5 @@
 """`gen build`."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
@@ -36,16 +35,11 @@ def build(
 
 def compiled(metadata: Path, out: Path | None = None) -> "Compilation":
     """Compiles, and prints the warnings."""
+    from generator.compiler import compile_bundle
+
     if out and out.resolve().is_relative_to(metadata.resolve()):
         raise Refusal(f"--out {out} is inside the metadata folder, where its files would be read as loads")
-    # A build makes many objects and no cycles; collecting them on the way costs a fifth of its time.
-    gc.disable()
-    try:
-        from generator.compiler import compile_bundle
-
-        compilation = compile_bundle(metadata)
-    finally:
-        gc.enable()
+    compilation = compile_bundle(metadata)
     for warning in compilation.warnings:
         print(warning, file=sys.stderr)
     return compilation
@@ -53,11 +47,10 @@ def compiled(metadata: Path, out: Path | None = None) -> "Compilation":
 
 def build_bundle(metadata: Path, out: Path, summary: TextIO | None = None) -> "Compilation":
     """Compiles and writes. The summary goes to standard error unless another stream is given."""
-    compilation = compiled(metadata, out)
-
     from generator.bundle.deleted import deleted_jobs
     from generator.bundle.writer import MANIFEST, compare, write
 
+    compilation = compiled(metadata, out)
     warehouse, files = compilation.warehouse, compilation.files
     changes = compare(files, out)
     # Said before writing: after a killed build, the next one would no longer see these jobs.

@@ -1,5 +1,7 @@
 """The `gen` command, and its one error boundary."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -49,3 +51,10 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         print(f"{error.filename or 'gen'}: {error.strerror or error}", file=sys.stderr)
         sys.exit(2)
+
+
+def command() -> None:
+    """The process's entry point. Most of a build's objects live to its end, so looking for garbage seldom pays."""
+    gc.set_threshold(200_000, 100, 100)
+    atexit.register(gc.freeze)
+    main()

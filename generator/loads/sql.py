@@ -52,8 +52,8 @@ class Sql(TableKind):
             for name, offset in statement.parameters:
                 scope.parameter(name, "sql", line=self._line(offset))
                 if store == "view" or not statement.takes_parameters:
-                    message = f"Databricks takes no parameter (`:{name}`) in a view or in DDL; store a table, or use a separate INSERT"
-                    scope.problem(message, "sql", line=self._line(offset))
+                    message = f"Databricks takes no parameter (`:{name}`) in a view or in DDL"
+                    scope.problem(f"{message}; store a table, or use a separate INSERT", "sql", line=self._line(offset))
             texts.append(self._resolved(statement, store, inputs, scope))
         for index, (table, _) in enumerate(scope.expectations()):
             if table and self.expect[index].input and table not in inputs:
@@ -65,11 +65,12 @@ class Sql(TableKind):
         return Program(body, identity={"store": store, "key": self.key})
 
     def _resolved(self, statement: Statement, store: str, inputs: dict[Input, None], scope: Scope) -> str:
-        """The statement's text, with the names that change at run time in braces. What it reads is added to `inputs`."""
-        own = self.writes(scope.table)
+        """The statement, with the names that change at run time in braces. What it reads is added to `inputs`."""
+        home = scope.table
+        own = self.writes(home)
         text, position = "", statement.start
         for name in sorted(statement.names, key=lambda name: name.start):
-            line, table = self._line(name.start), _table(name, scope.table)
+            line, table = self._line(name.start), _table(name, home)
             if name.role in ("seen", "qualifier"):
                 found = Input(str(table)) if len(name.parts) == 2 and table in scope.around.writers else None
             else:

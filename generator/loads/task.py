@@ -15,13 +15,6 @@ from generator.model.settings import KeyPath
 
 #: For the tasks that run a file: the keys that lead to its path.
 PATH_KEYS = {"notebook_task": ("notebook_path",), "spark_python_task": ("python_file",), "sql_task": ("file", "path")}
-#: The maps whose entries a job parameter of the same name overrides.
-_PARAMETER_MAPS = {
-    "notebook_task": "base_parameters",
-    "python_wheel_task": "named_parameters",
-    "run_job_task": "job_parameters",
-    "sql_task": "parameters",
-}
 
 
 class Task(Kind):
@@ -61,12 +54,6 @@ def _check(task: dict[str, Any], scope: Scope, path: KeyPath) -> None:
     kind, settings = types[0], task[types[0]]
     if isinstance(inner := settings.get("task"), dict):
         _check(inner, scope, (*path, kind, "task"))
-    given = settings.get(_PARAMETER_MAPS.get(kind))
-    for name, value in given.items() if isinstance(given, dict) else ():
-        passed_on = re.fullmatch(rf"\{{\{{\s*job\.parameters\.`?{re.escape(name)}`?\s*\}}\}}", value)
-        if (name in scope.around.parameters or is_ours(name)) and not passed_on:
-            message = f"the job parameter `{name}` would silently override this value; rename one of them"
-            scope.problem(message, *path, kind, _PARAMETER_MAPS[kind], name)
     if kind in PATH_KEYS:
         *above, key = PATH_KEYS[kind]
         holder = settings.get(above[0]) if above else settings
@@ -91,7 +78,7 @@ def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -
         is_notebook = shipped.endswith(".ipynb") or content.partition(b"\n")[0].endswith(header)
         if is_notebook != (key == "notebook_path"):
             scope.problem(
-                f"`{file}` is {'' if is_notebook else 'not '}a notebook, which is a file that starts with `{NOTEBOOK_HEADER}`",
+                f"`{file}` is {'' if is_notebook else 'not '}a notebook: one starts with `{NOTEBOOK_HEADER}`",
                 *path,
             )
         # An absolute path holds with a Git source too, under which the CLI translates no relative one.

@@ -3,6 +3,8 @@
 `api_types.json` lists the fields of the SDK's types; `python -m generator.model.api` refreshes it.
 """
 
+import dataclasses
+import enum
 import json
 from functools import cache
 from pathlib import Path
@@ -24,22 +26,28 @@ def api_types() -> dict[str, Any]:
     return types
 
 
-def api(type_name: str, supplied: tuple[str, ...] = ()) -> BeforeValidator:
-    """Validates a setting as the API's `type_name`, apart from the fields that the compiler supplies."""
+@dataclasses.dataclass(frozen=True)
+class ApiType:
+    """Validates a setting as one of the API's types, apart from the fields that the compiler supplies."""
 
-    def validate(value: Any) -> Any:
+    name: str
+    supplied: tuple[str, ...]
+
+    def __call__(self, value: Any) -> Any:
         faults = [
             Invalid(f"`{key}` is generated here and cannot be set", key)
-            for key in supplied
+            for key in self.supplied
             if isinstance(value, dict) and key in value
         ]
-        typed = conform(value, type_name, faults, optional=supplied)
+        typed = conform(value, self.name, faults, optional=self.supplied)
         if faults:
             faults[0].others = faults[1:]
             raise faults[0]
         return typed
 
-    return BeforeValidator(validate)
+
+def api(type_name: str, supplied: tuple[str, ...] = ()) -> BeforeValidator:
+    return BeforeValidator(ApiType(type_name, supplied))
 
 
 def conform(value: Any, kind: str, faults: list[Invalid], path: KeyPath = (), optional: tuple[str, ...] = ()) -> Any:
@@ -89,9 +97,6 @@ def _conform_fields(
 
 
 def types_of_installed_sdk() -> dict[str, Any]:
-    import dataclasses
-    import enum
-
     from databricks.sdk.service.jobs import JobSettings
 
     types: dict[str, Any] = {}

@@ -22,7 +22,7 @@ RawJob = Annotated[
     dict[str, Any],
     api(
         "JobSettings",
-        supplied=("tasks", "parameters", "job_clusters", "environments", "git_source", "schedule", "deployment"),
+        supplied=("tasks", "parameters", "job_clusters", "environments", "schedule", "deployment"),
     ),
 ]
 

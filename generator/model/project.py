@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 from generator.model.alerts import Alerts
 from generator.model.compute import Compute
 from generator.model.cron import fires_twice_a_day
+
+# HASHING
 from generator.model.inherited import JobSettings, TaskSettings, inherited
 from generator.model.limits import FORMAT
 from generator.model.load import Description, Load
@@ -83,8 +85,10 @@ class Workflow(JobSettings, Alerts):
         if self.trigger:
             often = not self.trigger.periodic or self.trigger.periodic.minutes < 24 * 60
         if often and not self.grain:
-            message = "this can fire twice a day, and each run would replace that day's delivery; state `grain: hour`, `instant` or `day`"
-            raise Invalid(message, "schedule" if self.schedule else "trigger")
+            message = "this can fire twice a day, and each run would replace that day's delivery"
+            raise Invalid(
+                f"{message}; state `grain: hour`, `instant` or `day`", "schedule" if self.schedule else "trigger"
+            )
         return self
 
 
@@ -128,6 +132,8 @@ class Project(Deployment):
     """Take notebooks from Git, not from the deployed files."""
     variables: dict[Key, Variable] = Field(default_factory=dict)
     """Bundle variables of your own."""
+    hashing: str = "bundlegen_v1"
+    """How generated loads hash keys and values."""
     local: Local = Field(default_factory=Local)
     """What differs in local runs."""
     cluster_start: Annotated[NonNegativeInt, BeforeValidator(seconds, json_schema_input_type=str | int)] = 300
@@ -151,6 +157,9 @@ class Project(Deployment):
 
     def continues(self, batch: str) -> bool:
         return bool(self.of_batch(batch, "on_failure") == "continue")
+
+    def has_git_source(self, batch: str) -> bool:
+        return bool(self.git) or "git_source" in self.defaults.raw_job | self.batches[batch].raw_job
 
     def table(self, load: Load) -> Table:
         schema, _, name = (load.table or load.name).lower().rpartition(".")

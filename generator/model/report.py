@@ -18,6 +18,8 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     #: Names whose definitions were refused. Calling them unknown as well would be noise.
     refused: set[str] = field(default_factory=set)
+    #: The mappings from which a faulty value was removed. What they then seem to lack would be noise too.
+    pruned: set[KeyPath] = field(default_factory=set)
     #: Files that could not be read. Any name might be defined in them.
     unread: set[str] = field(default_factory=set)
     #: While a target's settings are checked, its overrides are where a value is looked for first.
@@ -43,7 +45,8 @@ class Report:
         self.problems.append(Problem(place, message, warning))
 
     def error(self, message: str, *path: str | int) -> None:
-        self.at(self.place(*path), message)
+        if path not in self.pruned:
+            self.at(self.place(*path), message)
 
     def warn(self, message: str, *path: str | int) -> None:
         self.at(self.place(*path), message, warning=True)

@@ -1,10 +1,23 @@
 """What all settings share: they are frozen, closed to unknown keys, and described by their docstrings."""
 
+import ast
+import inspect
 import re
+from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
+from pydantic_core import CoreSchema
 
 T = TypeVar("T")
 
@@ -14,9 +27,7 @@ KeyPath = tuple[str | int, ...]
 
 class Settings(BaseModel):
     # Validators are built on first use, so that a build pays only for the kinds and settings it meets.
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -29,6 +40,24 @@ class Settings(BaseModel):
     def known_keys(cls) -> dict[str, FieldInfo]:
         """The fields, by the keys that users write."""
         return {field.alias or name: field for name, field in cls.model_fields.items()}
+
+    @classmethod
+    def descriptions(cls) -> dict[str, str]:
+        """The docstring below each field. Pydantic could read them, but would do so on every import."""
+        found: dict[str, str] = {}
+        for owner in (owner for owner in reversed(cls.__mro__) if issubclass(owner, Settings)):
+            for first, second in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):  # type: ignore[attr-defined]
+                if isinstance(first, ast.AnnAssign) and isinstance(second, ast.Expr):
+                    found[ast.unparse(first.target)] = inspect.cleandoc(ast.literal_eval(second.value))
+        return {field.alias or name: found[name] for name, field in cls.model_fields.items() if name in found}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core_schema)
+        properties = handler.resolve_ref_schema(schema).get("properties", {})
+        for key, description in cls.descriptions().items():
+            properties.get(key, {})["description"] = description
+        return schema
 
 
 class Invalid(ValueError):
@@ -74,7 +103,7 @@ def seconds(value: Any) -> Any:
     return round(sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+) ?([smhd])", value)))
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
 
@@ -83,5 +112,5 @@ Duration = Annotated[
     int, Field(ge=1, lt=2**31), BeforeValidator(seconds), WithJsonSchema({"type": ["string", "integer"]})
 ]
 #: A list, whose brackets a single item may go without.
-Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+Many = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 Text = Annotated[str, Field(min_length=1)]

@@ -8,7 +8,8 @@ from generator.model.inherited import Identity, Permission, Tags
 from generator.model.settings import Many, Settings, Text, exactly_one, matching
 
 GitProvider = Literal[
-    "awsCodeCommit", "azureDevOpsServices", "bitbucketCloud", "bitbucketServer", "gitHub", "gitHubEnterprise", "gitLab", "gitLabEnterpriseEdition"
+    "awsCodeCommit", "azureDevOpsServices", "bitbucketCloud", "bitbucketServer", "gitHub",
+    "gitHubEnterprise", "gitLab", "gitLabEnterpriseEdition"
 ]  # fmt: skip
 #: A target's keys that are merged over the project's keys of the same name.
 OVERRIDES = ("compute", "defaults", "batches", "workflows", "loads", "git", "run_records", "run_records_fallback")

@@ -11,6 +11,7 @@ from generator.model.problems import BadMetadata, Place, Problem
 from generator.model.report import FIRST_LINE, Report
 from generator.model.settings import KeyPath
 from generator.reader.document import Document, Unreadable, read_text
+from generator.reader.sheet import SHEETS, read_sheet
 from generator.reader.yaml_text import parse_yaml
 
 #: The kind of load that a file with this ending is.
@@ -28,7 +29,8 @@ def find_files(folder: Path) -> dict[str, Path]:
         raise BadMetadata(
             [Problem(Place(folder.as_posix()), "there is no such folder; give --metadata DIR, or run `gen init`")]
         )
-    found, visited = {}, set()
+    found: dict[str, Path] = {}
+    visited = set()
 
     def fail(error: OSError) -> None:
         raise error
@@ -70,6 +72,8 @@ def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
 def _documents(file: Path, report: Report) -> Iterator[Document]:
     if file.suffix.lower() in (".yml", ".yaml"):
         yield from parse_yaml(read_text(file), file.as_posix(), report.at)
+    elif file.name.lower() in SHEETS:
+        yield read_sheet(file, report.at)
 
 
 def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:

@@ -104,9 +104,8 @@ def _add_implied(data: dict[str, Any], report: Report) -> None:
         data["project"] = "unnamed"
     data["workflows"] = data.get("workflows") or {DEFAULT_WORKFLOW: {}}
     if isinstance(targets := data.get("targets") or {}, dict):
-        data["targets"] = {
-            name: entry for name, entry in ({"dev": {}, "prod": {}} | targets).items() if entry not in ("off", "false")
-        }
+        implied: dict[str, Any] = {"dev": {}, "prod": {}}
+        data["targets"] = {name: entry for name, entry in (implied | targets).items() if entry not in ("off", "false")}
         if not data["targets"]:
             report.error("every target is off", "targets")
 
@@ -124,7 +123,8 @@ def _load(name: str, entry: Any, report: Report) -> Kind | None:
             report.error(f"unknown key `{key}`{hint}", *path, key)
         elif not report.unread:
             report.error(
-                f"`{name}` has no kind key ({listed(KINDS)}), and there is no file {name}.sql or {name}.py", *path
+                f"`{name}` has no kind key, such as `sql` or `task`, and there is no file {name}.sql or {name}.py",
+                *path,
             )
     elif len(kinds) > 1:
         report.error(f"a load has one kind, but `{name}` has {listed(kinds)}", *path, kinds[1])

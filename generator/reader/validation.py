@@ -41,7 +41,9 @@ def validated(model: type[S], data: Any, report: Report, *path: str | int) -> S 
             }
             for where, message in faults:
                 if not (message.endswith("is missing") and where[:-1] in misspelt):
-                    report.error(message, *path, *where)
+                    report.at(report.place(*path, *where), message)
+                # Above the third level are whole loads and batches, which have mistakes of their own to tell.
+                report.pruned.update((*path, *where)[:length] for length in range(3, len(path) + len(where)))
             data, reported = copy.deepcopy(data), True
         # From the end, so that removing a list's item does not renumber the next one to go.
         removed = [_remove(data, where, report) for where in reversed(dict.fromkeys(where for where, _ in faults))]

@@ -14,9 +14,10 @@ from generator.reader.document import Document, Unreadable
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _HARMLESS_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq"))}
 _HINTS = {
-    "found character that cannot start any token": "indent with spaces, not tabs, and quote text that starts with `@`, `%` or a backtick",
+    "found character that cannot": "indent with spaces, not tabs, and quote text that starts with @, % or a backtick",
     "found a tab character": "indent with spaces, not tabs",
     "mapping values are not allowed": "check the indentation, and quote text that holds `: `",
+    "did not find expected alphabetic": "quote text that starts with `*` or `&`",
     "did not find expected": "check the indentation, brackets and quotes",
 }
 

@@ -67,7 +67,7 @@ class Scope:
     def project(self) -> Project:
         return self.around.project
 
-    @property
+    @cached_property
     def table(self) -> Table:
         return self.project.table(self.load)
 
@@ -77,7 +77,10 @@ class Scope:
         return self.around.report.text_place(*whole, line=line) if line else self.around.report.place(*whole)
 
     def problem(self, message: str, *path: str | int, line: int | None = None) -> None:
-        self.around.report.at(self.place(*path, line=line), message)
+        if line:
+            self.around.report.at(self.place(*path, line=line), message)
+        else:
+            self.around.report.error(message, "loads", self.load.name, *path)
 
     def find(self, name: str, kinds: tuple[type[K], ...], *path: str | int) -> K | None:
         """The load that the setting at `path` names, which this load then waits for."""
@@ -166,7 +169,7 @@ class Scope:
         return found
 
     def sql_name(self, table: Table) -> str:
-        """How SQL names a load's table. Braces let genrun put a schema prefix, or the rows that passed, in its place."""
+        """How SQL names a load's table. For one in braces, genrun puts the prefixed table or the rows that passed."""
         return f"{{{table}}}" if self.project.prefixed or str(table) in self.quarantined else table.sql
 
     @cached_property

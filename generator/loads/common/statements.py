@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
@@ -51,26 +51,31 @@ class Name(NamedTuple):
 class Statement(NamedTuple):
     start: int
     end: int
-    is_query: bool
+    first_word: re.Match[str]
+    is_query: bool = False
     #: Databricks takes parameters in queries and DML only.
-    takes_parameters: bool
-    names: tuple[Name, ...]
+    takes_parameters: bool = False
+    names: tuple[Name, ...] = ()
     #: Each `:name`, with its offset.
-    parameters: tuple[tuple[str, int], ...]
+    parameters: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def verb(self) -> str:
+        return self.first_word[0].upper()
 
 
 def read_statements(text: str, infer: bool = True) -> list[Statement]:
     if "${" in text:
         message = "Spark replaces `${...}` even inside quotes and comments; use a `:parameter`, or write '$' || '{'"
         raise BadSql(message, text.index("${"))
-    statements = list(_split(text))
+    statements = list(_split(text, infer))
     if not statements:
         raise BadSql("there is no SQL statement here", 0)
     temporary: set[str] = set()
     return [_parsed(text, statement, temporary) for statement in statements] if infer else statements
 
 
-def _split(text: str) -> Iterator[Statement]:
+def _split(text: str, infer: bool) -> Iterator[Statement]:
     """Statements as far as words and signs tell."""
     start, names, parameters = 0, list[re.Match[str]](), list[tuple[str, int]]()
     for lexeme in _LEXEMES.finditer(text + "\n;"):
@@ -81,30 +86,28 @@ def _split(text: str) -> Iterator[Statement]:
         elif lexeme.lastgroup == "open":
             raise BadSql(f"this {lexeme[0]} is never closed", lexeme.start())
         elif lexeme[0] == "{":
-            raise BadSql(
-                "SQL is not a template here; name tables plainly, and write a parameter as `:name`", lexeme.start()
-            )
+            raise BadSql("SQL is not a template here; name tables plainly, and parameters as `:name`", lexeme.start())
         elif lexeme[0] == "?" and not text.startswith("?::", lexeme.start()):
             raise BadSql("a parameter needs a name, as in `:dt`", lexeme.start())
-        elif lexeme[0] == ";":
-            words = [name[0].upper() for name in names]
-            compound = words[:1] == ["BEGIN"] and lexeme.start() < len(text)
-            if compound:
-                continue
-            if names:
-                changes = words[0] in ("INSERT", "MERGE", "UPDATE", "DELETE") or "INSERT" in words
-                is_query = words[0] in _QUERY_WORDS and not changes
-                upkeep = words[0] in _UPKEEP_WORDS
-                seen = [_seen(name) for index, name in enumerate(names) if "." in name[0] or (upkeep and index == 1)]
-                takes_parameters = is_query or changes or words[0] in ("BEGIN", "EXECUTE")
-                yield Statement(
-                    start, min(lexeme.start(), len(text)), is_query, takes_parameters, tuple(seen), tuple(parameters)
-                )
+        elif lexeme[0] == ";" and not names:
+            start = lexeme.end()
+        elif lexeme[0] == ";" and (names[0][0].upper() != "BEGIN" or lexeme.start() > len(text)):
+            statement = Statement(start, min(lexeme.start(), len(text)), names[0], parameters=tuple(parameters))
+            yield statement if infer and statement.verb not in _UPKEEP_WORDS else _unparsed(statement, names)
             start, names, parameters = lexeme.end(), [], []
 
 
-def _seen(match: re.Match[str]) -> Name:
-    return Name(name_parts(match[0]), match.start(), match.end(), "seen")
+def _unparsed(statement: Statement, names: list[re.Match[str]]) -> Statement:
+    if statement.verb in _UPKEEP_WORDS:
+        tables, role = names[1:2], "read"
+    else:
+        tables, role = [name for name in names if "." in name[0]], "seen"
+    inserts = statement.verb in ("WITH", "FROM") and any(name[0].upper() in ("INSERT", "MERGE") for name in names)
+    return statement._replace(
+        is_query=statement.verb in _QUERY_WORDS and not inserts,
+        takes_parameters=statement.verb in (*_QUERY_WORDS, "INSERT", "MERGE", "UPDATE", "DELETE", "BEGIN", "EXECUTE"),
+        names=tuple(Name(name_parts(name[0]), name.start(), name.end(), role) for name in tables),
+    )
 
 
 def name_parts(name: str) -> tuple[str, ...]:
@@ -117,14 +120,14 @@ def name_parts(name: str) -> tuple[str, ...]:
 
 def _parsed(text: str, statement: Statement, temporary: set[str]) -> Statement:
     offset, sql = statement.start, text[statement.start : statement.end]
-    words = (lexeme for lexeme in _LEXEMES.finditer(sql) if lexeme.lastgroup == "name")
-    first = next(words)
-    if first[0].upper() in _UPKEEP_WORDS:
-        return statement._replace(names=tuple(name._replace(role="read") for name in statement.names[:1]))
+    first = statement.first_word
+    if statement.verb in _UPKEEP_WORDS:
+        return statement
     try:
         tree = _DIALECT.parse(sql)[0]
     except ParseError as error:
-        found = error.errors[0] if error.errors else {"line": 1, "highlight": first[0], "description": str(error)}
+        found: dict[str, Any] = {"line": 1, "highlight": first[0], "description": str(error)}
+        found |= error.errors[0] if error.errors else {}
         before = sum(len(line) + 1 for line in sql.split("\n")[: found["line"] - 1])
         cause = re.sub(r" but got .*| for <class.*", "", found["description"], flags=re.DOTALL)
         raise BadSql(
@@ -133,11 +136,11 @@ def _parsed(text: str, statement: Statement, temporary: set[str]) -> Statement:
     except (TokenError, RecursionError):
         tree = None
     if isinstance(tree, exp.Use):
-        raise BadSql("`USE` would change what table names mean; write them as `schema.table`", offset + first.start())
+        raise BadSql("`USE` would change what table names mean; write them as `schema.table`", first.start())
     if not isinstance(tree, _QUERIES + _CHANGES + _DEFINITIONS + _OTHERS):
-        raise BadSql(f"the SQL does not parse from `{first[0]}` on; {_OPT_OUT}", offset + first.start())
+        raise BadSql(f"the SQL does not parse from `{first[0]}` on; {_OPT_OUT}", first.start())
     if isinstance(tree, exp.Select) and not tree.expressions:
-        raise BadSql("the SQL does not parse: it selects nothing", offset + first.start())
+        raise BadSql("the SQL does not parse: it selects nothing", first.start())
     names = tuple(_names(tree, offset, temporary))
     return statement._replace(
         is_query=isinstance(tree, _QUERIES), takes_parameters=isinstance(tree, _QUERIES + _CHANGES), names=names

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SPARK := .venv-spark/bin
+INSTALL := -m pip install --quiet --constraint constraints.txt --editable
+# These need more than Python: Chromium, a package index, or the Databricks CLI and a workspace.
+OPT_IN := browser or install or databricks_cli
+
+.PHONY: demo test test-spark test-browser test-install lint spark bundles
+
+demo: .venv/installed  ## Build the sample, load its three days, and query its star
+	$(BIN)/gen build
+	$(BIN)/gen run --dt 2026-03-01
+	$(BIN)/gen run --dt 2026-03-02
+	$(BIN)/gen run --dt 2026-03-03
+	$(BIN)/gen query "$$(cat examples/shop/revenue.sql)"
+
+test: .venv/installed  ## Every test that needs Python only
+	$(BIN)/pytest --quiet --numprocesses auto -m "not ($(OPT_IN))"
+
+test-spark: spark  ## The tests that run notebooks, on Apache Spark with Delta Lake; needs Java 17
+	GEN_TEST_ENGINE=spark $(SPARK)/pytest --quiet -m engine tests
+
+test-browser: .venv/dev-installed  ## The HTML pages, in the Chromium on PATH
+	$(BIN)/pytest --quiet -m browser tests
+
+test-install: .venv/dev-installed  ## The wheel and a git URL, each installed into a new environment
+	$(BIN)/pytest --quiet -m install tests
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/gen build --check
+
+bundles: .venv/installed  ## Rebuild the committed bundles
+	for out in bundle_out examples/*/bundle_out; do \
+		$(BIN)/gen build --metadata "$$(dirname $$out)/metadata" --out $$out || exit; \
+	done
+
+spark: .venv-spark/installed  ## The environment for `gen run --engine spark`
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) ".[local,test]"
+	touch $@
+
+.venv/dev-installed: .venv/installed
+	$(BIN)/python $(INSTALL) ".[local,test,dev]"
+	touch $@
+
+.venv-spark/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-spark
+	$(SPARK)/python $(INSTALL) ".[spark,test]"
+	touch $@

@@ -1,0 +1,2 @@
+def load(run):
+    return run.spark.read.json(f"{run.parameters['landing']}/orders")

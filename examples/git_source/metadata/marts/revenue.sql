@@ -1,0 +1,1 @@
+select :dt as week, 1 as orders

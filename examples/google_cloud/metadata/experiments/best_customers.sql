@@ -1,0 +1,1 @@
+select * from marts.revenue order by revenue desc limit 10

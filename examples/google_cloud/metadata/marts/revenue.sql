@@ -1,0 +1,1 @@
+select customer_id, sum(amount) as revenue from raw.orders group by customer_id

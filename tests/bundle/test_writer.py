@@ -1,0 +1,136 @@
+import itertools
+import os
+import shutil
+
+import pytest
+
+from generator.bundle import writer
+
+PROJECT = {"project.yml": "project: shop", "staging/a.sql": "select 1", "marts/b.sql": "select * from staging.a"}
+
+
+@pytest.fixture
+def out(workdir):
+    workdir.write(PROJECT).ok("build")
+    return workdir.path / "bundle_out"
+
+
+def test_only_changed_files_are_touched(workdir, out):
+    for path in workdir.files():
+        os.utime(out / path, (0, 0))
+    workdir.write({"staging/a.sql": "select 2"}).ok("build")
+    assert {path for path in workdir.files() if (out / path).stat().st_mtime} == {
+        ".gen-manifest",
+        "notebooks/staging/a.py",
+    }
+
+
+def test_a_failed_build_changes_nothing(workdir, out):
+    before = workdir.files()
+    workdir.write({"staging/a.sql": "select 2", "marts/b.sql": "select * from nowhere"}).refused()
+    assert workdir.files() == before
+
+
+def test_our_stale_files_go_and_others_stay(workdir, out):
+    theirs = {
+        "resources/mine.yml": b"resources: {}",
+        "notebooks/staging/copy.py": (out / "notebooks/staging/a.py").read_bytes(),
+    }
+    workdir.write(theirs, under="bundle_out")
+    shutil.rmtree(workdir.path / "metadata/marts")
+    said = workdir.ok("build").err
+    assert "delete the job `marts` and its run history (dev, prod)" in said
+    assert "`marts_1`" in said
+    assert "staging" not in said
+    assert not (out / "resources/marts.yml").exists()
+    assert not (out / "notebooks/marts").exists()
+    assert theirs.items() <= workdir.files().items()
+    workdir.ok("build", "--check")
+
+
+def test_a_job_that_one_target_loses_is_named(workdir, out):
+    said = workdir.write({"more.yml": "batches: {marts: {targets: [dev]}}"}).ok("build").err
+    assert "the job `marts` and its run history (prod)" in said
+
+
+def test_a_stale_file_that_was_edited_is_kept(workdir, out):
+    (out / "notebooks/marts/b.py").write_text("mine now")
+    shutil.rmtree(workdir.path / "metadata/marts")
+    assert "b.py:1: warning: no longer generated, but kept" in workdir.ok("build").err
+    assert (out / "notebooks/marts/b.py").read_text() == "mine now"
+
+
+@pytest.mark.parametrize("path", ["databricks.yml", "notebooks"])
+def test_a_foreign_file_is_not_overwritten(workdir, path):
+    workdir.write(PROJECT).write({path: "mine"}, under="bundle_out")
+    assert workdir.refused().startswith(f"bundle_out/{path}:1: `gen build` did not write this")
+    assert workdir.files() == {path: b"mine"}
+
+
+def test_the_manifest_cannot_lead_out_of_the_folder(workdir, out):
+    outside = workdir.write({"keep.txt": "keep"}, under="elsewhere").path / "elsewhere/keep.txt"
+    with (out / writer.MANIFEST).open("a") as manifest:
+        manifest.writelines(f"{writer._digest(b'keep')} {path}\n" for path in ("../elsewhere/keep.txt", outside))
+    workdir.ok("build")
+    assert outside.read_text() == "keep"
+
+
+def test_a_manifest_with_a_merge_conflict_is_mended(workdir, out):
+    manifest = out / writer.MANIFEST
+    good = manifest.read_text()
+    manifest.write_text(f"<<<<<<< ours\n{good}=======\n{good}>>>>>>> theirs\n")
+    workdir.ok("build")
+    assert manifest.read_text() == good
+
+
+def test_the_bundle_cannot_be_inside_the_metadata(workdir):
+    assert "inside the metadata folder" in workdir.write(PROJECT).refused("build", "--out", "metadata/out")
+
+
+def test_check_names_each_difference_and_writes_nothing(workdir, out):
+    workdir.ok("build", "--check")
+    (out / "databricks.yml").unlink()
+    (out / "resources/staging.yml").write_text("edited")
+    shutil.rmtree(workdir.path / "metadata/marts")
+    before = workdir.write({"staging/a.sql": "select 2"}).files()
+    result = workdir.gen("build", "--check")
+    assert result.code == 1
+    assert result.err.splitlines() == [
+        "bundle_out/databricks.yml:1: missing",
+        "bundle_out/notebooks/marts/b.py:1: left over",
+        "bundle_out/notebooks/staging/a.py:1: stale",
+        "bundle_out/resources/all_batches.yml:1: stale",
+        "bundle_out/resources/marts.yml:1: left over",
+        "bundle_out/resources/staging.yml:1: hand-edited",
+    ]
+    assert workdir.files() == before
+    assert "staging.yml:1: warning: overwriting edits made by hand" in workdir.ok("build").err
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_after_a_build_is_killed_at_any_point_the_next_one_recovers(workdir, out, monkeypatch):
+    """The next build has other metadata again, so it must also clear up what the killed one had begun."""
+    first, replace = workdir.files(), os.replace
+    for survived in itertools.count():
+        calls = itertools.count()
+
+        def dying(source, destination, calls=calls, survived=survived):
+            if next(calls) == survived:
+                raise Killed
+            replace(source, destination)
+
+        workdir.write({"new/c.sql": "select 3", "staging/a.sql": "select 2"})
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "replace", dying)
+            try:
+                workdir.ok("build")
+                break
+            except Killed:
+                pass
+        shutil.rmtree(workdir.path / "metadata/new")
+        assert "by hand" not in workdir.write(PROJECT).ok("build").err
+        assert workdir.files() == first
+    assert survived > 4
