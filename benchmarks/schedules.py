@@ -90,7 +90,8 @@ def gen(folder: Path, *arguments: str) -> float:
     """Runs the command in a new process, and gives the CPU seconds that it took."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-c", "from generator.cli.main import main; main()", *arguments]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    if (done := subprocess.run(command, cwd=folder, capture_output=True, text=True)).returncode:
+        raise SystemExit(done.stderr)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -166,7 +167,7 @@ def main() -> None:
     mean = Ratios(*map(geometric_mean, zip(*rows, strict=True)))
     print("| geometric mean | | | |", " | ".join(f"{ratio:.3f}" for ratio in mean), "|\n")
     for variant, counts in moved.items():
-        print(f"Edges changed by a new leaf, {variant}: median {median(counts):g}, most {max(counts)} of {len(counts)}")
+        print(f"{variant}: over {len(counts)} new leaves, changed edges median {median(counts):g}, most {max(counts)}")
     largest = max(graphs, key=lambda graph: len(graph.needs))
     costs = {layout: tuning_cost(largest, layout) for layout in ("layers", "flat")}
     targets = [

@@ -71,11 +71,10 @@ def tune(
         batches = [verdict._asdict() for verdict in verdicts]
         print(dumps({"changed": text != written, "batches": batches, "guessed": guessed, "unknown": unknown}, indent=2))
         return
-    print(
-        f"Times for {len(times):,} of {counted(len(forecast.loads), 'load')} from {where}. Figures leave out cluster starts."
-    )
+    print(f"Times for {len(times):,} of {counted(len(forecast.loads), 'load')} from {where}.")
     if guessed:
         print(f"Guessed, for want of a time: {some(guessed, 10)}.")
+    print("Running time, without cluster starts:")
     print(*columns((verdict.batch, _outcome(verdict, min_gain)) for verdict in verdicts), sep="\n")
     if text == written:
         print(f"{file} is up to date.")

@@ -10,7 +10,7 @@ from generator.plan.dispatch import dispatch
 from generator.plan.follow import follow
 from generator.plan.inputs import Slot
 from generator.plan.layers import threads_by_name
-from generator.plan.network import NO_THREAD, Lineup, Network, finishes, longest_chains, network_of
+from generator.plan.network import NO_THREAD, Lineup, Network, finishes, longest_chains, network_of, remaining
 from generator.plan.schedule import JobPlan, lanes_of
 from generator.plan.search import search
 
@@ -31,27 +31,47 @@ def plan_flat(batch: Batch, slots: Mapping[str, Slot] | None, seconds: Mapping[s
 
 
 def by_time(network: Network, max_tasks: int, tries: int) -> list[Lineup]:
-    """Longest chain first, cut where the least work is under way, and then each part searched for better lanes."""
-    whole = dispatch(network, longest_chains(network, network.seconds))
-    ends = finishes(network, whole, network.seconds)
-    places = [at for at, step in enumerate(whole.order) if network.names[step]]
-    loads = [whole.order[at] for at in places]
+    """Longest chain first, cut where that costs least, and then each part searched for better lanes."""
+    forward = _longest_first(network)
+    ends = finishes(network, forward, network.seconds)
+    splits = [_split(network, forward.order, ends, max_tasks)]
+    if len(splits[0]) > 1:
+        # With many threads it is cheaper to start each load as late as it may, which keeps long chains in one job.
+        left = remaining(network, dispatch(network, ends, backward=True))
+        order = sorted(range(len(left)), key=lambda step: -left[step])
+        late = [time - rest for time, rest in zip(network.seconds, left, strict=True)]
+        splits.append(_split(network, order, late, max_tasks))
+        splits.sort(key=lambda split: sum(_quick_time(network.only(steps)) for steps in split))
+    parts = []
+    threads = [NO_THREAD] * len(network.names)
+    for steps in splits[0]:
+        part = network.only(steps)
+        found = search(part, _longest_first(part), tries)
+        for step, thread in zip(steps, found.threads, strict=True):
+            threads[step] = thread
+        parts.append(Lineup([steps[at] for at in found.order], threads))
+    return parts
+
+
+def _longest_first(network: Network) -> Lineup:
+    return dispatch(network, longest_chains(network, network.seconds))
+
+
+def _quick_time(network: Network) -> float:
+    return max(finishes(network, _longest_first(network), network.seconds))
+
+
+def _split(network: Network, order: Sequence[int], ends: Sequence[float], max_tasks: int) -> list[Sequence[int]]:
+    """Cuts steps that are in the order of their starts. A cut costs the wait for what is still under way."""
+    places = [at for at, step in enumerate(order) if network.names[step]]
+    loads = [order[at] for at in places]
     latest = list(accumulate((ends[step] for step in loads), max))
 
     def wait(at: int) -> float:
         return latest[at - 1] - (ends[loads[at]] - network.seconds[loads[at]])
 
     even = ceil(len(loads) / ceil(len(loads) / max_tasks))
-    parts = []
-    for part in cut(places, max(even, int(max_tasks * FILL)), wait):
-        steps = whole.order[part[0] : part[-1] + 1]
-        start = Lineup(range(len(steps)), [whole.threads[step] for step in steps])
-        found = search(network.only(steps), start, tries)
-        threads = list(whole.threads)
-        for step, thread in zip(steps, found.threads, strict=True):
-            threads[step] = thread
-        parts.append(Lineup([steps[at] for at in found.order], threads))
-    return parts
+    return [order[part[0] : part[-1] + 1] for part in cut(places, max(even, int(max_tasks * FILL)), wait)]
 
 
 def _by_name(batch: Batch, network: Network) -> list[Lineup]:

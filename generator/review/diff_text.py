@@ -111,11 +111,11 @@ def _chart(changes: Changes) -> list[str]:
     changed = dict.fromkeys(changes.edges_added, "added") | dict.fromkeys(changes.edges_removed, "removed")
     states = dict.fromkeys(changes.loads_added, "added") | dict.fromkeys(changes.loads_removed, "removed")
     states |= dict.fromkeys(changes.loads_changed, "changed")
-    edges = dict.fromkeys(changes.edges_around, "") | changed
+    edges = dict.fromkeys(changes.edges_around, "unchanged") | changed
     downstream = set(changes.downstream)
     touching = [edge for edge in edges if edge in changed or states.keys() & set(edge)]
     for load in [*(load for edge in touching for load in edge), *changes.downstream]:
-        states.setdefault(load, "downstream" if load in downstream else "")
+        states.setdefault(load, "downstream" if load in downstream else "unchanged")
     if not states:
         return []
     for count in range(_CHART_LOADS, 0, -5):

@@ -14,6 +14,7 @@ _STYLES = {
     "removed": "fill:#ffdcd9,stroke:#cf222e,color:#111,stroke-dasharray:4 3",
     "changed": "fill:#fff1b8,stroke:#9a6700,color:#111",
     "downstream": "fill:#dcecff,stroke:#0969da,color:#111",
+    "unchanged": "fill:#fff,stroke:#999,color:#555",
 }
 
 
@@ -55,10 +56,10 @@ def renders(chart: str) -> bool:
 
 
 def change_chart(states: Mapping[str, str], edges: Mapping[tuple[str, str], str]) -> str:
-    """Loads and edges by state: `added`, `removed`, `changed`, `downstream` or empty."""
+    """Loads and edges by state: `added`, `removed`, `changed`, `downstream` or `unchanged`."""
     node = _numbered(states)
-    arrows = {"added": "== new ==>", "removed": "-. gone .->", "": "-->"}
-    lines = [f'{node[load]}["{load}"]' + (f":::{states[load]}" if states[load] else "") for load in node]
+    arrows = {"added": "== new ==>", "removed": "-. gone .->", "unchanged": "-->"}
+    lines = [f'{node[load]}["{load}"]:::{states[load]}' for load in node]
     lines += [f"{node[need]} {arrows[state]} {node[load]}" for (need, load), state in sorted(edges.items())]
     lines += [f"classDef {state} {style}" for state, style in _STYLES.items() if state in states.values()]
     return "\n".join(["flowchart LR", *_indented(lines)]) + "\n"

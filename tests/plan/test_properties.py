@@ -96,6 +96,15 @@ def test_a_new_leaf_in_an_untuned_layer_changes_at_most_two_edges_a_thread_and_o
         assert changed_edges(make_plan(loads, rules), make_plan([*loads, leaf], rules)) <= 2 * threads + 1
 
 
+def test_a_new_leaf_in_an_untuned_flat_batch_moves_fewer_loads_than_there_are_threads():
+    for random in map(Random, SEEDS):
+        loads, rules = random_model(random, pins=False, size=120, max_tasks=[1000], layout="flat")
+        leaf = new_leaf(random, loads, 4)
+        [before], [after] = (make_plan(model, rules).batches[leaf.batch].jobs for model in (loads, [*loads, leaf]))
+        threads = next(batch.threads for batch in rules if batch.name == leaf.batch)
+        assert len(before.threads.items() - after.threads.items()) < threads
+
+
 def test_a_new_leaf_in_a_tuned_batch_changes_at_most_three_edges():
     for random in map(Random, SEEDS):
         loads, rules = random_model(random, pins=False, size=80, max_tasks=[1000])

@@ -62,6 +62,12 @@ def test_a_split_falls_where_nothing_is_under_way():
     assert (len(jobs), running_time(jobs, times)) == (2, 125)
 
 
+def test_a_split_with_unlimited_threads_leaves_the_short_loads_for_last():
+    loads = [*map(load, "amnop"), load("b", "a"), load("c", "b"), load("x")]
+    times = {"a": 30, "b": 30, "c": 30, "x": 80} | dict.fromkeys("mnop", 1)
+    assert running_time(tuned_jobs(loads, FLAT._replace(threads=None, max_tasks=4), times), times) == 91
+
+
 @pytest.mark.parametrize("rules", [FLAT, LAYERS])
 def test_a_removed_load_closes_its_gap(rules):
     assert following([*map(load, "acxy")], rules) == ["ac", "xy"]

@@ -123,6 +123,15 @@ def test_dangers(shop, old, new, expected):
     assert dangers(shop) == expected
 
 
+def test_another_way_of_hashing_is_dangerous(shop):
+    stage = {"table": "raw.people", "key": ["id"], "columns": {"id": "string"}}
+    loads = {"stg_person": {"stage": stage}, "hub_person": {"hub": {"key": ["id"], "sources": ["stg_person"]}}}
+    shop.write({"vault/people.yml": yaml.safe_dump({"loads": loads})})
+    commit()
+    shop.edit("batches:", "hashing: automate_dv\nbatches:")
+    assert ("identity_changed", "hub_person") in dangers(shop)
+
+
 def test_exit_codes(shop):
     shop.edit("threads: 2", "threads: 3")
     assert [shop.gen("diff", *flags).code for flags in ([], ["--exit-code"], ["--fail-on-danger"])] == [0, 1, 0]
@@ -171,7 +180,7 @@ def test_markdown_draws_the_change_and_keeps_users_text_as_text(shop):
     shop.write({"marts/end.sql": "select id from marts.revenue"})
     shop.edit("nightly:", 'nightly:\n    description: "x\\r```\\u2028<img src=x> @everyone"')
     text = shop.ok("diff", "--format", "markdown").out
-    assert 'n1["end"]:::added\n  n2["revenue"]\n  n2 == new ==> n1' in text
+    assert 'n1["end"]:::added\n  n2["revenue"]:::unchanged\n  n2 == new ==> n1' in text
     blocks = "\n".join(text.splitlines()).split("\n```")
     assert [at % 2 for at, block in enumerate(blocks) if "@everyone" in block] == [1]
 

@@ -70,7 +70,7 @@ def lit(page, selector):
 def test_the_page_shows_lanes_edges_and_the_critical_path(tuned_shop, visit):
     page = visit()
     assert lit(page, ".job") == ["job marts", "layer 1: job staging_1", "layer 2: job staging_2"]
-    assert (page.locator("#data-edges path").count(), page.locator("#thread-edges path").count()) == (4, 2)
+    assert (page.locator("#data-edges path").count(), page.locator("#thread-edges path").count()) == (2, 2)
     assert lit(page, "#tracks .critical") == ["lines", "orders", "revenue", "sales"]
     sales, revenue = (page.locator(f"#tracks [data-load={load}]").bounding_box() for load in ("sales", "revenue"))
     assert revenue["x"] == pytest.approx(sales["x"] + sales["width"], abs=1)
@@ -85,6 +85,7 @@ def test_a_click_lights_upstream_and_downstream_and_search_finds_a_table(shop, v
         ["lines", "orders"],
         ["revenue"],
     )
+    assert page.locator("#chosen-edges path").count() == 2
     assert "(guessed)" in page.inner_text("#panel")
     page.keyboard.press("Escape")
     page.keyboard.type("/MARTS.P")
