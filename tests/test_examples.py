@@ -54,7 +54,7 @@ def test_azure_abfss():
     assert "environments" not in prod
     assert (dev["tasks"][0]["environment_key"], prod["tasks"][0]["job_cluster_key"]) == ("etl", "etl")
     assert prod["job_clusters"][0]["new_cluster"]["spark_conf"] == {
-        "spark.hadoop.fs.azure.account.key.exampleplatform.dfs.core.windows.net": "{{secrets/storage/exampleplatform-key}}"
+        "spark.hadoop.fs.azure.account.key.exampleplatform.dfs.core.windows.net": "{{secrets/storage/key}}"
     }
     assert job("azure_abfss", "prod", "on_arrival")["trigger"]["file_arrival"] == {
         "url": "/Volumes/azure_shop/raw/landing/",

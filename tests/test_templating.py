@@ -4,7 +4,10 @@ import re
 
 from generator.templating import indented, python_literal, python_sql
 
-SCRAPS = ['"""', '"', "'", "\\", "\n", "\r", "\t", " ", "# COMMAND ----------", "# MAGIC", "\u2028", "\x0c", "é", "😀", "a", "{", "%"]  # fmt: skip
+SCRAPS = [
+    '"""', '"', "'", "\\", "\n", "\r", "\t", " ", "# COMMAND ----------", "# MAGIC", "\u2028", "\x0c", "é",
+    "😀", "a", "{", "%",
+]  # fmt: skip
 
 
 def texts():

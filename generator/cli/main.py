@@ -3,43 +3,52 @@
 import atexit
 import gc
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
+from generator.cli import imports
+from generator.cli.backfill import backfill
+from generator.cli.build import build
+from generator.cli.diff import diff
+from generator.cli.graph import graph
+from generator.cli.init import init
+from generator.cli.plan import plan
+from generator.cli.query import query
+from generator.cli.repair import repair
+from generator.cli.run import run
+from generator.cli.runs import runs
+from generator.cli.schema import schema
+from generator.cli.tune import tune
+from generator.cli.validate import validate
+from generator.cli.why import why
 from generator.model.problems import Refusal
 
-app = typer.Typer(
-    help="Compile warehouse metadata into a Databricks Asset Bundle, and run it.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-for name in [
-    "init",
-    "build",
-    "validate",
-    "plan",
-    "why",
-    "graph",
-    "diff",
-    "tune",
-    "run",
-    "backfill",
-    "repair",
-    "runs",
-    "query",
-    "schema",
-]:
-    if find_spec(f"generator.cli.{name}"):
-        app.command(name)(getattr(import_module(f"generator.cli.{name}"), name))
-if find_spec("generator.cli.imports"):
-    app.add_typer(import_module("generator.cli.imports").app, name="import")
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for panel, commands in {
+    "Build": (build, validate),
+    "Review": (plan, why, graph, diff, tune),
+    "Run": (run, backfill, repair, runs, query),
+    "Start": (init, schema),
+}.items():
+    for function in commands:
+        app.command(rich_help_panel=panel)(function)
+app.add_typer(imports.app, name="import", rich_help_panel="Start")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bundlegen {version('bundlegen')}")
+        raise typer.Exit
 
 
 @app.callback()
-def options() -> None:
-    pass
+def gen(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Compile warehouse metadata into a Databricks Asset Bundle, and run it."""
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -49,7 +58,7 @@ def main(arguments: list[str] | None = None) -> None:
         print(refusal, file=sys.stderr)
         sys.exit(2)
     except OSError as error:
-        print(f"{error.filename or 'gen'}: {error.strerror or error}", file=sys.stderr)
+        print(f"{error.filename}:1: {error.strerror}" if error.filename else f"gen: {error}", file=sys.stderr)
         sys.exit(2)
 
 

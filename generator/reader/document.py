@@ -1,5 +1,6 @@
 """What one file contributes to the metadata."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,4 +40,6 @@ def read_text(file: Path) -> str:
         raise Unreadable(
             "this holds a NUL character; save the file as UTF-8", text.count("\n", 0, text.index("\0")) + 1
         )
+    if conflict := re.search(r"^<{7} .*\n(?s:.*?)^>{7} ", text, re.MULTILINE) if "<<<<<<< " in text else None:
+        raise Unreadable("this is an unresolved merge conflict", text.count("\n", 0, conflict.start()) + 1)
     return text

@@ -123,7 +123,7 @@ def _load(name: str, entry: Any, report: Report) -> Kind | None:
             report.error(f"unknown key `{key}`{hint}", *path, key)
         elif not report.unread:
             report.error(
-                f"`{name}` has no kind key, such as `sql` or `task`, and there is no file {name}.sql or {name}.py",
+                f"`{name}` has no kind key, such as `sql`, and there is no file {name}.sql or {name}.py",
                 *path,
             )
     elif len(kinds) > 1:

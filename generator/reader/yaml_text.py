@@ -1,5 +1,6 @@
 """YAML into plain data. Every scalar stays text until the model says what it is, so `no` and `08` survive."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -24,6 +25,9 @@ _HINTS = {
 
 def parse_yaml(text: str, path: str, complain: Callable[[Place, str], None]) -> Iterator[Document]:
     """The file's documents. A repeated key goes to `complain`; anything worse raises `Unreadable`."""
+    # Pasted from a web page, these look like layout, and YAML would silently make them part of a key or a value.
+    if pasted := "\xa0" in text and re.search(r"^ *(- )?([\w-]+: *|-)?\xa0", text, re.MULTILINE):
+        raise Unreadable("this line has a no-break space; type a plain one", text.count("\n", 0, pasted.start()) + 1)
     try:
         events = yaml.parse(text, Loader=yaml.CSafeLoader)
         builder = _Builder(events, path, complain)

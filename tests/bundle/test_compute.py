@@ -32,9 +32,12 @@ def test_each_kind_of_compute_is_bound_in_the_job_through_a_variable(workdir):
 
 
 def test_json_copied_from_the_ui(workdir):
-    cluster = """{"cluster_name": "", "spark_version": "17.3.x-scala2.13", "node_type_id": "m5d.large", "policy_id": "001234567890E123",
-        "aws_attributes": {"first_on_demand": 1, "zone_id": "auto"}, "enable_elastic_disk": false, "instance_pool_id": null,
-        "spark_conf": {"spark.sql.shuffle.partitions": 8}, "autotermination_minutes": 0, "init_scripts": [], "num_workers": 2}"""
+    cluster = """{"cluster_name": "", "spark_version": "17.3.x-scala2.13", "node_type_id": "m5d.large",
+        "policy_id": "001234567890E123",
+        "aws_attributes": {"first_on_demand": 1, "zone_id": "auto"},
+        "enable_elastic_disk": false, "instance_pool_id": null,
+        "spark_conf": {"spark.sql.shuffle.partitions": 8},
+        "autotermination_minutes": 0, "init_scripts": [], "num_workers": 2}"""
     settings = f"project: shop\ndefaults: {{compute: c}}\ncompute: {{c: {{cluster: {cluster}}}}}"
     job = workdir.write({"project.yml": settings, "b/a.sql": "select 1"}).jobs()["b_1"]
     assert job["job_clusters"][0]["new_cluster"] == {
@@ -95,7 +98,10 @@ def test_a_task_load_gets_compute_only_where_it_runs_on_some(workdir):
           pipeline: {batch: b, task: {pipeline_task: {pipeline_id: p}}}
           each:
             batch: b
-            task: {for_each_task: {inputs: "[1]", task: {task_key: one, python_wheel_task: {package_name: p, entry_point: e}}}}
+            task:
+              for_each_task:
+                inputs: "[1]"
+                task: {task_key: one, python_wheel_task: {package_name: p, entry_point: e}}
     """
     code = {"_code/main.py": "print(1)", "_code/notebook.py": b"\xef\xbb\xbf# Databricks notebook source\r\nprint(1)"}
     tasks = workdir.write({"project.yml": settings, **code}).tasks()

@@ -5,7 +5,10 @@ import yaml
 
 from generator.bundle.emitter import OneLine, to_yaml
 
-AMBIGUOUS = ["001234567890E123", "08", "0o17", "2026-01-01", "no", "on", "1.10", "1E5", "y", "1_000", "12:30", ".5", "True"]  # fmt: skip
+AMBIGUOUS = [
+    "001234567890E123", "08", "0o17", "2026-01-01", "no", "on", "1.10", "1E5", "y", "1_000", "12:30", ".5",
+    "True",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("text", AMBIGUOUS)

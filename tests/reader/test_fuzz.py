@@ -15,8 +15,14 @@ from tests.conftest import ROOT
 
 PROJECTS = [ROOT / "metadata", *sorted((ROOT / "examples").glob("*/metadata"))]
 ROUNDS = int(os.environ.get("GEN_FUZZ_ROUNDS", "25"))
-VALUES = [None, "", "x", "0", "-1", "1e999", "no", "²", "${var.catalog}", "${x", "{{x}}", "a.b", "../x", [], {}, ["x"], [None], [["x"]], {"x": None}, [{"x": "y"}]]  # fmt: skip
-SCRAPS = ["\n", "\t", " ", ":", "- ", "{", "}", "[", "'", '"', "`", "*", "&", "#", "\\", ";", "(", "\x01", "\u2028", "é", "--", "."]  # fmt: skip
+VALUES = [
+    None, "", "x", "0", "-1", "1e999", "no", "²", "${var.catalog}", "${x", "{{x}}", "a.b", "../x", [], {},
+    ["x"], [None], [["x"]], {"x": None}, [{"x": "y"}],
+]  # fmt: skip
+SCRAPS = [
+    "\n", "\t", " ", ":", "- ", "{", "}", "[", "'", '"', "`", "*", "&", "#", "\\", ";", "(", "\x01",
+    "\u2028", "é", "--", ".",
+]  # fmt: skip
 
 
 def slots(data):

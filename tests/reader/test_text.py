@@ -67,8 +67,9 @@ def test_deep_nesting_is_refused(workdir):
     assert "nest" in workdir.write({"project.yml": "project: " + "[" * 200_000}).refused()
 
 
-def test_deeply_nested_sql_is_refused(workdir):
-    said = workdir.write(PROJECT | {"marts/a.sql": "select " + "(" * 100_000 + "1" + ")" * 100_000}).refused()
+@pytest.mark.parametrize("opening", ["(", "array<", "not "])
+def test_deeply_nested_sql_is_refused(workdir, opening):
+    said = workdir.write(PROJECT | {"marts/a.sql": "select cast(1 as " + opening * 50_000}).refused()
     assert said.startswith("metadata/marts/a.sql:1: ")
 
 

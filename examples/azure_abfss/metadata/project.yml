@@ -18,7 +18,7 @@ compute:
       node_type_id: Standard_D4ds_v5
       num_workers: 2
     azure_storage:
-      exampleplatform: "{{secrets/storage/exampleplatform-key}}"
+      exampleplatform: "{{secrets/storage/key}}"
     init_scripts: ["abfss://scripts@exampleplatform.dfs.core.windows.net/init/certificates.sh"]
     libraries: [_requirements.txt]
 parameters: {landing: /Volumes/azure_shop_dev/raw/landing}

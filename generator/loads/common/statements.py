@@ -3,11 +3,14 @@
 import logging
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import ParseError, TokenError
+
+from generator.model.limits import MAX_SQL_DEPTH
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of every statement that it keeps as plain text.
 
@@ -123,6 +126,8 @@ def _parsed(text: str, statement: Statement, temporary: set[str]) -> Statement:
     first = statement.first_word
     if statement.verb in _UPKEEP_WORDS:
         return statement
+    if len(sql) > MAX_SQL_DEPTH and _depth(sql) > MAX_SQL_DEPTH:
+        raise BadSql(f"the SQL is nested more than {MAX_SQL_DEPTH} deep", first.start())
     try:
         tree = _DIALECT.parse(sql)[0]
     except ParseError as error:
@@ -145,6 +150,13 @@ def _parsed(text: str, statement: Statement, temporary: set[str]) -> Statement:
     return statement._replace(
         is_query=isinstance(tree, _QUERIES), takes_parameters=isinstance(tree, _QUERIES + _CHANGES), names=names
     )
+
+
+def _depth(sql: str) -> int:
+    """How deep brackets or types nest, roughly. The compiled parser would overflow the stack before it complained."""
+    nests = ((r"[(\[]|([)\]])"), (r"(?i)(?:array|map|struct)\s*<|(>)"))
+    steps = ([-1 if closing else 1 for closing in re.findall(nest, sql)] for nest in nests)
+    return max(max(accumulate(each, lambda depth, step: max(depth + step, 0), initial=0)) for each in steps)
 
 
 def _names(tree: exp.Expr, offset: int, temporary: set[str]) -> Iterator[Name]:
