@@ -10,6 +10,7 @@ from generator.model.compute import Compute
 from generator.model.cron import fires_twice_a_day
 
 # HASHING
+from generator.model.hashing import DEFAULT_PROFILE, ProfileName
 from generator.model.inherited import JobSettings, TaskSettings, inherited
 from generator.model.limits import FORMAT
 from generator.model.load import Description, Load
@@ -132,7 +133,7 @@ class Project(Deployment):
     """Take notebooks from Git, not from the deployed files."""
     variables: dict[Key, Variable] = Field(default_factory=dict)
     """Bundle variables of your own."""
-    hashing: str = "bundlegen_v1"
+    hashing: ProfileName = DEFAULT_PROFILE
     """How generated loads hash keys and values."""
     local: Local = Field(default_factory=Local)
     """What differs in local runs."""
