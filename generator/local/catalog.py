@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from generator.local.dialect import portable
+from generator.local.interrupts import raise_if_pending
 from generator.local.statements import Mention, Statement
 from generator.local.warehouse import Table, Warehouse, replace_text
 from generator.runtime.sql import literal, name_parts, quoted
@@ -53,18 +54,24 @@ class Catalog:
         self.send: Callable[..., Any] = spark.sql  # The engine's own, taken before `intercept` replaces it.
 
     def sql(self, text: str, *arguments: Any, **options: Any) -> Any:
+        raise_if_pending()
         statement = Statement(text)
         if statement.starts(_WITHOUT_EFFECT) or self._about_schemas(statement):
             return self.nothing()
-        if statement.starts("ALTER (TABLE|VIEW)") and statement.find("RENAME", "TO"):
+        if statement.starts("ALTER TABLE") and statement.find("RENAME", "TO"):
             raise LocalError("a local table cannot be renamed; create the new one from it, and drop it")
+        if statement.starts("ALTER VIEW"):
+            raise LocalError("a local view cannot be altered; use CREATE OR REPLACE VIEW")
         if statement.starts("SHOW (TABLES|VIEWS|SCHEMAS|DATABASES)"):
             self.register_all()
         if statement.starts(CREATE_TEMPORARY) and statement.target:
             self.temporary.add(statement.target.parts[-1].lower())
         statement = portable(self._qualified(statement), self.columns)
         if not statement.target or not (target := self._stored_name(statement.target.parts)):
-            return self.execute(statement, None, *arguments, **options)
+            result = self.execute(statement, None, *arguments, **options)
+            if statement.starts("DROP") and statement.target:
+                self.temporary.discard(statement.target.parts[-1].lower())
+            return result
         only_appends = statement.starts("INSERT INTO") and len(statement.tables) == 1 and not statement.find("REPLACE")
         with nullcontext() if only_appends else _WRITING[self.warehouse.folder(target)]:
             return self._change(statement, target, *arguments, **options)
@@ -104,7 +111,7 @@ class Catalog:
 
     def _change(self, statement: Statement, target: Table, *arguments: Any, **options: Any) -> Any:
         is_table, is_view = self.warehouse.has_table(target), self.warehouse.view_file(target).exists()
-        name, about_view = ".".join(target), statement.starts(f"{CREATE_VIEW}|(DROP|ALTER) VIEW")
+        name, about_view = ".".join(target), statement.starts(f"{CREATE_VIEW}|DROP VIEW")
         creates = statement.starts(f"{CREATE_VIEW}|{CREATE_TABLE}")
         if creates and (is_table or is_view) and statement.starts(r"\w+ \w+ IF NOT EXISTS"):
             return self.nothing()

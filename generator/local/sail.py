@@ -3,7 +3,10 @@
 import codecs
 import os
 import re
+import signal
+import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -31,12 +34,10 @@ _BAD_VALUES = {
 
 
 def sessions(warehouse: Warehouse, home: Path) -> Callable[[str], Catalog]:
-    from pyspark.sql import SparkSession
-
-    address = f"sc://127.0.0.1:{_server().listening_address[1]}"
+    _server()
 
     def connect(own: str) -> Catalog:
-        spark = SparkSession.Builder().remote(address).create()
+        spark = _connect(_server())
         spark.conf.set("spark.sql.session.timeZone", "UTC")
         spark.conf.set("spark.sql.sources.default", "delta")
         catalog = SailCatalog(spark, warehouse, home, own, Registered())  # Each connection has a catalog of its own.
@@ -51,6 +52,8 @@ def _server() -> Any:
     os.environ.update(_SETTINGS)
     os.environ.setdefault("RUST_LOG", "off")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # pyspark takes a main module without this, as under `python -c` or pytest-xdist, for its own doctests, and exits.
+    vars(sys.modules["__main__"]).setdefault("__file__", None)
     from pysail.spark import SparkConnectServer  # type: ignore[import-untyped, import-not-found, unused-ignore]
     from pyspark.sql.connect.client import core
     from pyspark.sql.connect.dataframe import DataFrame
@@ -64,7 +67,20 @@ def _server() -> Any:
     vars(core)["convert_exception"] = lambda *arguments, **options: _as_on_spark(convert(*arguments, **options))
     server = SparkConnectServer("127.0.0.1", 0)
     server.start()
+    # Sail shuts down on Ctrl-C, just when the interrupted loads need it for their records. Once it has answered, its
+    # handler is in place, and Python's can replace it.
+    probe = _connect(server)
+    probe.conf.get("spark.sql.session.timeZone")
+    probe.stop()
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
     return server
+
+
+def _connect(server: Any) -> Any:
+    from pyspark.sql import SparkSession
+
+    return SparkSession.Builder().remote(f"sc://127.0.0.1:{server.listening_address[1]}").create()
 
 
 def _as_on_spark(error: Exception) -> Exception:

@@ -17,7 +17,7 @@ from generator.runtime.tables import column_types
 class SailCatalog(Catalog):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._definitions: list[Callable[[], object]] = []
+        self._definitions: list[tuple[str, Callable[[], object]]] = []
         self._stale: set[str] = set()
 
     def execute(self, statement: Statement, target: Table | None, *arguments: Any, **options: Any) -> Any:
@@ -66,7 +66,7 @@ class SailCatalog(Catalog):
     def define(self, view: str, definition: Callable[[], object]) -> None:
         """Creates a temporary view, and remembers how: Sail ties one to its tables' versions of that moment."""
         definition()
-        self._definitions.append(definition)
+        self._definitions.append((view.lower(), definition))
         self._stale.discard(view.lower())
 
     def written(self) -> None:
@@ -75,7 +75,7 @@ class SailCatalog(Catalog):
     def refresh(self, name: str) -> None:
         if name.lower() in self._stale:
             self._stale.clear()
-            for definition in self._definitions:
+            for definition in [definition for view, definition in self._definitions if view in self.temporary]:
                 with suppress(Exception):  # Its table may be gone, which matters only if it is read again.
                     definition()
 
@@ -137,7 +137,8 @@ class SailCatalog(Catalog):
         given, name = statement.part(first, query), quoted(*target)
         condition = f"(({given}) AND ({given}) IS NOT NULL)"
         rows = self.send(statement.part(query)).toDF(*self.spark.table(name).columns)
-        if rows.where(f"NOT {condition}").limit(1).collect():
+        # Counted, not filtered: Sail moves a filter on constants below a count(*), which then still gives a row.
+        if rows.selectExpr(f"count(CASE WHEN NOT {condition} THEN 1 END) AS outside").collect()[0][0]:
             raise LocalError(f"[DELTA_REPLACE_WHERE_MISMATCH] some new rows are outside {given}")
         return f"INSERT INTO {name} REPLACE WHERE {condition} {statement.part(query)}"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from generator.runtime.sql import OPAQUE, name_parts
 
 _TOKEN = re.compile(OPAQUE + r"|\w+|\|\||\S", re.DOTALL)
-_NAME = re.compile(r"`.*`|\w+$", re.DOTALL)
+_NAME = re.compile(r"`.*`|(?!\d+$)\w+$", re.DOTALL)
 _BEFORE_TABLE = {"JOIN", "INTO", "TABLE", "VIEW", "OVERWRITE", "EXISTS", "UPDATE", "USING", "DESCRIBE", "TBLPROPERTIES"}
 _NO_TABLE = {"TABLE", "IF", "SET", "SELECT", "VALUES", "LATERAL", "EXTENDED", "HISTORY", "DETAIL"}
 _AFTER_FROM = {"WHERE", "GROUP", "ORDER", "HAVING", "QUALIFY", "WINDOW", "SELECT", "LIMIT", "SORT", "CLUSTER", "VIEW"}
@@ -143,6 +143,10 @@ class Statement:
             depth = self.tokens[index].depth
             # `extract(day FROM x)` and `IS DISTINCT FROM x` name no table.
             is_from = word == "FROM" and (clause.get(depth) or not depth) and self.word(index - 1) != "DISTINCT"
+            if word == "VALUES" and clause.get(depth) == "FROM":
+                clause[depth] = word
+            elif clause.get(depth) == "VALUES" and word in (",", "JOIN") and self.word(index + 1) != "(":
+                clause[depth] = "FROM"
             joined = word in (",", "(") and clause.get(depth) == "FROM"
             if word == "(":
                 joined = joined and self.word(index - 1) in ("FROM", "JOIN", ",", "(")

@@ -75,8 +75,9 @@ def check(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
         findings += [(each, counts[flag], _rows(counts[flag])) for flag, each in flags.items()]
     if aside := [flag for flag, each in flags.items() if each.on_violation == QUARANTINE]:
         rules = ", ".join(f"CASE WHEN {flag} THEN {literal(str(flags[flag]))} END" for flag in aside)
-        kept = flagged.where(f"NOT ({' OR '.join(aside)})").selectExpr(*names)
-        rejected = flagged.where(" OR ".join(aside)).selectExpr(
+        breaks = " OR ".join(aside) if any(counts[flag] for flag in aside) else None
+        kept = (flagged.where(f"NOT ({breaks})") if breaks else rows).selectExpr(*names)
+        rejected = (flagged.where(breaks) if breaks else flagged.limit(0)).selectExpr(
             f"concat_ws('; ', {rules}) AS rules", f"to_json(struct({', '.join(names)})) AS data"
         )
 

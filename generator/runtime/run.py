@@ -182,6 +182,10 @@ class Run:
         if rows is not None:
             self.write(self.transform(lambda: rows))
 
+    def leave_unchanged(self) -> None:
+        """For a load that has nothing to write: no rule is checked."""
+        self._unchecked.clear()
+
     def finish(self) -> None:
         """Called by the block. Rules on tables that no `read` or `write` met are checked on the tables as they are."""
         for table in sorted(self._unchecked):

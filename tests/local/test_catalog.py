@@ -64,12 +64,24 @@ SCRIPTS = {
         [(2, None), (2, None)],
     ),
     "truncate": (TABLE + "truncate table t;\nselect * from t", []),
+    "a dropped temporary view frees its name": (
+        TABLE
+        + "create temp view v as select * from t;\ndelete from t;\ndrop view v;\ncreate table v as select 7 as id;\n"
+        "select * from v",
+        [(7,)],
+    ),
     "identifier": (TABLE + "insert into identifier('s' || '.t') select 3, 'c';\nselect count(*) from t", [(3,)]),
 }
 VALUES = "values (1, 1), (1, 2), (2, 5) v(a, b)"
 QUERIES = {
     "select 'it''s', '''', 'a\\\\''b', '' -- it's": [("it's", "'", "a\\'b", "")],
     f"select 'x' as c, a + 0 as k, sum(b) + 1 as s from {VALUES} group by all": [("x", 1, 4), ("x", 2, 6)],
+    "select cast(b as string) from values (1, 120.00), (2, 30.50), (3, null), (4, 1) o (a, b)": [
+        ("1.00",),
+        ("120.00",),
+        ("30.50",),
+        (None,),
+    ],
     "select regexp_replace('ab', '(a)', '$1x')": [("axb",)],
     f"select * from {VALUES} qualify row_number() over (partition by a order by b desc) = 1": [(1, 2), (2, 5)],
     f"select b, rank() over (order by b) as r from {VALUES} qualify r = 2 order by b": [(2, 2)],

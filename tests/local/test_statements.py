@@ -18,6 +18,7 @@ from generator.local.statements import Statement
         ("create or replace table a as with a as (select 1) select * from a", "a", "a"),
         ("delete from a where exists (select 1 from b);", "a b", "a"),
         ("describe extended identifier('a.' || 'b')", "a.b", None),
+        ("select * from values (1.5, a.b), (30.50, c.d), (e.f) v(x, y), g, values 1.5, 2.5", "g", None),
         ("", "", None),
     ],
 )

@@ -70,6 +70,14 @@ def test_quarantine_sets_rows_aside_once_however_often_it_runs(notebook):
     ]
 
 
+def test_a_rerun_with_good_rows_empties_the_quarantine(notebook):
+    for query, aside in [("select cast(null as bigint) as n", 1), ("select count(*) as n from range(3)", 0)]:
+        with notebook(table="marts.orders") as run:
+            run.expect("marts.orders", not_null=["n"], on_violation="quarantine")
+            run.write(run.transform(query))
+        assert notebook.rows("select count(*) from marts.orders_quarantine") == [(aside,)]
+
+
 def test_a_rule_on_what_a_script_wrote_is_still_checked(notebook):
     with pytest.raises(genrun.ExpectationFailed), notebook(table="marts.orders") as run:
         run.expect("marts.orders", not_null=["id"])
