@@ -1,0 +1,121 @@
+"""`gen import job` and `gen import tables`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from generator.cli import options
+from generator.cli.init import next_command, write_starter
+from generator.model.problems import Refusal
+
+if TYPE_CHECKING:
+    from generator.importers.proposal import Proposal
+
+app = typer.Typer(help="Turn existing jobs and tables into metadata.", no_args_is_help=True)
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the metadata, and write nothing.")]
+Profile = Annotated[str | None, typer.Option("--profile", metavar="NAME", help="A profile of ~/.databrickscfg.")]
+
+
+@app.command()
+def job(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="A bundle's job YAML, or a Jobs API JSON export.")
+    ] = None,
+    job_id: Annotated[int | None, typer.Option("--id", metavar="ID", help="Read this job from the workspace.")] = None,
+    keys: Annotated[
+        list[str] | None, typer.Option("--job", metavar="KEY", help="Only this job of the file. Default: all.")
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Another key for the job.")] = None,
+    profile: Profile = None,
+    dry_run: DryRun = False,
+    metadata: options.Metadata = options.METADATA,
+) -> None:
+    """Add existing jobs to the metadata, creating the project if there is none."""
+    from generator.importers.job import chosen, propose_jobs
+    from generator.importers.job_source import live_source, read_source
+    from generator.importers.proposal import Notes
+
+    notes = Notes()
+    if file and job_id is None:
+        if not file.exists() and file.name.isdecimal():
+            raise Refusal(f"{file}: there is no such file; for a job of the workspace, give --id {file}")
+        source = read_source(file, notes)
+    elif job_id is not None and not file:
+        from generator.workspace.client import signed_in
+
+        with signed_in(profile=profile) as client:
+            source = live_source(client, job_id)
+    else:
+        raise Refusal("give either a FILE or --id ID")
+    _carry_out(propose_jobs(chosen(source, keys or (), name), metadata, notes), metadata, dry_run)
+
+
+@app.command()
+def tables(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Files of CREATE TABLE statements.")
+    ] = None,
+    dialect: Annotated[
+        str, typer.Option("--dialect", metavar="NAME", help="Their SQL dialect: postgres, tsql, mysql, oracle, ...")
+    ] = "databricks",
+    schema: Annotated[
+        str | None, typer.Option("--schema", metavar="CATALOG.SCHEMA", help="Read this Unity Catalog schema instead.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option("--table", metavar="NAME", help="Only this table. Default: all new ones.")
+    ] = None,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            "--source",
+            metavar="WHERE",
+            help="What the stages read: a schema, a jdbc: address, or a path such as {landing}/{dt}/{table}.csv.",
+        ),
+    ] = None,
+    increments: Annotated[
+        bool, typer.Option("--increments", help="Deliveries hold only changed rows, so deletes cannot be detected.")
+    ] = False,
+    prefix: Annotated[str, typer.Option("--prefix", metavar="NAME", help="Name loads like stg_NAME_customer.")] = "",
+    profile: Profile = None,
+    dry_run: DryRun = False,
+    metadata: options.Metadata = options.METADATA,
+) -> None:
+    """Propose stages, delete detection, hubs, links and satellites for source tables that are new to the project."""
+    from generator.importers.proposal import Notes
+    from generator.importers.tables import Choices, propose_tables
+    from generator.importers.tables_ddl import read_ddl
+    from generator.importers.tables_source import catalog_tables
+
+    notes, dialect = Notes(), dialect.lower()
+    if files and not schema:
+        found = read_ddl(files, dialect, notes)
+    elif schema and not files:
+        from generator.workspace.client import signed_in
+
+        with signed_in(profile=profile) as client:
+            found, dialect = catalog_tables(client, schema, notes), "databricks"
+    else:
+        raise Refusal("give either a FILE or --schema CATALOG.SCHEMA")
+    choices = Choices(dialect, source, prefix, increments, only or ())
+    _carry_out(propose_tables(found, choices, metadata, notes), metadata, dry_run)
+
+
+def _carry_out(proposal: "Proposal", metadata: Path, dry_run: bool) -> None:
+    from generator.importers.proposal import has_project, write_new
+
+    is_new = not has_project(metadata)
+    if not dry_run:
+        write_new(metadata, proposal.files)
+    for name, content in proposal.files.items():
+        path = (metadata / name).as_posix()
+        if not dry_run:
+            print(f"Wrote {path}")
+        else:
+            print(f"# {path}\n{'' if name.startswith('_') else content.decode()}")
+    if is_new and proposal.files and not dry_run:
+        write_starter(metadata, "")
+    print(proposal.summary, *proposal.notes.lines(), sep="\n")
+    if proposal.files:
+        print(f"\n{'Nothing was written.' if dry_run else 'Next: ' + next_command('build', metadata) + '.'}")

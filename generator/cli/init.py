@@ -1,0 +1,49 @@
+"""`gen init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from generator.cli import options
+from generator.model.problems import Refusal
+
+
+def init(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The project's name. Default: that of its folder.")
+    ] = None,
+    metadata: options.Metadata = options.METADATA,
+) -> None:
+    """Write a small working project, with set-up for editors and Git. No file is overwritten."""
+    from generator.importers.proposal import folder_name, has_project, valid_key
+    from generator.model.names import as_key
+
+    if name is not None and valid_key(name) != name:
+        raise Refusal(f"`{name}` cannot name a project; `{as_key(name)}` would do")
+    if has_project(metadata):
+        print(f"{metadata.as_posix()} holds a project already, so it gets no sample.")
+    write_starter(metadata, name or folder_name(metadata))
+    print(
+        f"Next: {next_command('build', metadata)} writes the bundle, and {next_command('run', metadata)} runs it here."
+    )
+
+
+def write_starter(metadata: Path, project: str) -> None:
+    from generator.importers.starter import starter_files
+
+    for file, text in starter_files(metadata, project).items():
+        if not (file.exists() or file.is_symlink()):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(text.encode())
+            print(f"Wrote {file.as_posix()}")
+        elif file.name == ".gitignore":
+            ignored = {line.strip("/") for line in file.read_text(encoding="utf-8-sig", errors="replace").split()}
+            if missing := [line for line in text.split() if line.strip("/") not in ignored]:
+                print(f"Kept {file.as_posix()}; add to it: {' '.join(missing)}")
+        elif file.name == "settings.json" and b"yaml.schemas" not in file.read_bytes():
+            print(f"Kept {file.as_posix()}; for completion, add to it: {' '.join(text.split()[1:-1])}")
+
+
+def next_command(name: str, metadata: Path) -> str:
+    return f"`gen {name}`" if metadata == options.METADATA else f"`gen {name} --metadata {metadata.as_posix()}`"

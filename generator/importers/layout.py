@@ -1,0 +1,23 @@
+"""Metadata as a person would lay it out."""
+
+from typing import Any
+
+from generator.bundle.emitter import to_yaml
+
+#: Settings that may go without brackets when they hold one name, and those inside which no key is a setting of ours.
+_MANY = ("depends_on", "batches", "libraries", "external", "key", "sources", "columns", "dependent_keys")
+_RAW = ("task", "raw_job", "cluster", "parameters", "tags")
+
+
+def metadata_yaml(data: dict[str, Any], origin: str = "") -> bytes:
+    sections = {section: _tidied(section, entries) for section, entries in data.items() if entries}
+    comment = f"Imported from {''.join(filter(str.isprintable, origin))}" if origin else ""
+    return to_yaml(sections, comment, spaced=1 + ("loads" in data)).encode()
+
+
+def _tidied(key: str, value: Any) -> Any:
+    if isinstance(value, dict) and key not in _RAW:
+        return type(value)((inner, _tidied(inner, item)) for inner, item in value.items())
+    if key in _MANY and isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+        return value[0]
+    return value

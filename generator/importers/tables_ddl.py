@@ -1,0 +1,209 @@
+"""Tables out of CREATE TABLE and ALTER TABLE statements.
+
+This reads sqlglot's tokens, not its trees: real dumps are full of storage clauses, on which its parser gives up a whole
+statement, and the key with it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlglot import Dialect, TokenType
+from sqlglot.dialects import DIALECTS
+from sqlglot.errors import TokenError
+
+from generator.importers.proposal import Notes
+from generator.importers.tables_source import Column, ForeignKey, SourceTable, find_table
+from generator.model.problems import BadMetadata, Place, Problem, Refusal, suggest
+from generator.reader.document import Unreadable, read_text
+
+#: Lines that a client reads, not the database: they end a statement. The last is the data of pg_dump.
+_CLIENT_LINES = re.compile(r"(?im)^[ \t]*(go([ \t]+\d+)?|/|\\[a-z].*)[ \t]*$|^COPY .* FROM stdin;\n(.*\n)*?\\\.$")
+_BEFORE_TABLE = {"OR", "REPLACE", "EXTERNAL", "UNLOGGED", "TRANSIENT", "FOREIGN", "SET", "MULTISET", "STREAMING"}
+_BEFORE_NAME = {"IF", "NOT", "EXISTS", "ONLY"}
+_NO_COLUMN = {"CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "CHECK", "UNIQUE", "LIKE"}
+#: These start an index or a constraint, unless they name a column.
+_PERHAPS_NO_COLUMN = {"KEY", "INDEX", "FULLTEXT", "SPATIAL", "EXCLUDE", "PERIOD", "SUPPLEMENTAL"}
+_TYPE_GOES_ON = {"VARYING", "PRECISION", "UNSIGNED", "WITH", "WITHOUT", "LOCAL", "TIME", "ZONE", "RAW"}
+_NO_TYPE = {"PRIMARY KEY", "NOT", "NULL", "REFERENCES", "DEFAULT", "AS", "UNIQUE", "CONSTRAINT", "GENERATED", "CHECK"}
+#: Clauses whose parentheses hold no columns.
+_HAS_A_LIST = re.compile(r".*BY|OPTIONS|TBLPROPERTIES|WITH|LINEAR")
+_STARTS = {"CREATE", "ALTER", ";", "INSERT", "EXEC", "EXECUTE", "GRANT"}
+_ADVICE = "if the SQL is right, give its --dialect"
+
+
+class _Word(NamedTuple):
+    text: str
+    #: In upper case; empty for a quoted word.
+    keyword: str
+    line: int
+    #: For `(`: what the parentheses hold.
+    inside: list["_Word"]
+
+
+def read_ddl(files: Sequence[Path], dialect: str, notes: Notes) -> list[SourceTable]:
+    if dialect not in (known := [name.lower() for name in DIALECTS]):
+        raise Refusal(f"unknown dialect `{dialect}`{suggest(dialect, known)}; there are {', '.join(sorted(known))}")
+    tables: list[SourceTable] = []
+    changes: list[tuple[tuple[str, ...], list[_Word], Place]] = []
+    try:
+        for file in files:
+            place = Place(file.as_posix())
+            for verb, words in _statements(_words(read_text(file), dialect)):
+                place = Place(file.as_posix(), verb.line)
+                name, rest = _name(words, verb.line)
+                if verb.keyword == "ALTER":
+                    changes.append((name, rest, place))
+                elif table := _created(name, rest, place, tables, notes):
+                    tables.append(table)
+        for name, rest, place in changes:
+            _alter(find_table(name, tables), rest, place, notes)
+    except Unreadable as fault:
+        raise BadMetadata([Problem(Place(place.path, fault.line), str(fault))]) from None
+    if not tables:
+        raise BadMetadata([Problem(Place(files[0].as_posix()), f"found no CREATE TABLE with columns; {_ADVICE}")])
+    return tables
+
+
+def _words(text: str, dialect: str) -> list[_Word]:
+    tokenizer = Dialect.get_or_raise(dialect).tokenizer()
+    try:
+        tokens = tokenizer.tokenize(_CLIENT_LINES.sub(lambda match: ";" + "\n" * match[0].count("\n"), text))
+    except TokenError:
+        line = tokenizer.tokens[-1].line if tokenizer.tokens else 1
+        raise Unreadable(f"a quote or comment from here on is never closed; {_ADVICE}", line) from None
+    levels: list[list[_Word]] = [[]]
+    for token in tokens:
+        quoted = token.token_type in (TokenType.IDENTIFIER, TokenType.STRING)
+        word = _Word(token.text, "" if quoted else token.text.upper(), token.line, [])
+        if word.keyword == ")" and len(levels) > 1:
+            levels.pop()
+            continue
+        if word.keyword == ")":
+            raise Unreadable("this `)` closes nothing", word.line)
+        levels[-1].append(word)
+        if word.keyword == "(":
+            levels.append(word.inside)
+    if len(levels) > 1:
+        raise Unreadable("this `(` is never closed", levels[0][-1].line)
+    return levels[0]
+
+
+def _statements(words: list[_Word]) -> Iterator[tuple[_Word, list[_Word]]]:
+    """Each CREATE or ALTER of a table, with what follows TABLE. T-SQL needs no semicolons."""
+    starts = [index for index, word in enumerate(words) if word.keyword in _STARTS]
+    for start, end in zip(starts, [*starts[1:], len(words)], strict=False):
+        rest = _after(words[start + 1 : end], _BEFORE_TABLE)
+        if words[start].keyword in ("CREATE", "ALTER") and rest and rest[0].keyword == "TABLE":
+            yield words[start], _after(rest[1:], _BEFORE_NAME)
+
+
+def _after(words: list[_Word], skipped: set[str]) -> list[_Word]:
+    return words[next((index for index, word in enumerate(words) if word.keyword not in skipped), len(words)) :]
+
+
+def _name(words: list[_Word], line: int) -> tuple[tuple[str, ...], list[_Word]]:
+    """A name with dots, and the words after it."""
+    end = 1
+    while words[end : end + 1] and words[end].keyword == ".":
+        end += 2
+    parts = words[:end:2]
+    if end > len(words) or any(word.keyword and not re.match(r"[\w#@]", word.keyword) for word in parts):
+        raise Unreadable(f"expected a name here; {_ADVICE}", words[0].line if words else line)
+    # BigQuery puts one pair of backticks around a table's whole name.
+    return tuple(part for word in parts for part in word.text.split(".")), words[end:]
+
+
+def _items(words: list[_Word]) -> list[list[_Word]]:
+    """Cut at commas, but for those of a type such as `map<string, int>`."""
+    items: list[list[_Word]] = [[]]
+    depth = 0
+    for index, word in enumerate(words):
+        depth += word.keyword == "<" and words[index - 1].keyword in ("ARRAY", "MAP", "STRUCT")
+        depth = max(0, depth - word.keyword.count(">"))
+        if word.keyword == "," and not depth:
+            items.append([])
+        else:
+            items[-1].append(word)
+    return [item for item in items if item]
+
+
+def _created(
+    name: tuple[str, ...], words: list[_Word], place: Place, tables: list[SourceTable], notes: Notes
+) -> SourceTable | None:
+    table = SourceTable(name, place)
+    starts = (
+        index
+        for index, word in enumerate(words)
+        if word.keyword in ("(", "AS", "OF") and not (index and _HAS_A_LIST.fullmatch(words[index - 1].keyword))
+    )
+    words = words[next(starts, len(words)) :]
+    for item in _items(words[0].inside) if words else ():
+        _add(table, item)
+    if not table.columns:
+        notes.left_out.append(f"`{table}` ({place}), whose statement does not list its columns")
+        return None
+    if first := next((other for other in tables if str(other).lower() == str(table).lower()), None):
+        raise Unreadable(f"`{table}` is created twice; it is also at {first.place}", place.line)
+    _add_keys(table, words[1:], None)  # ClickHouse and Spanner state the key after the columns
+    if partition := _following(words, "PARTITIONED BY"):  # and Hive, further columns
+        for item in _items(partition):
+            if len(item) > 1 and item[1].keyword != "(":
+                _add(table, item)
+    return table
+
+
+def _alter(table: SourceTable | None, words: list[_Word], place: Place, notes: Notes) -> None:
+    keywords = [word.keyword for word in words]
+    if table and "ADD" in keywords:
+        added = words[keywords.index("ADD") :]
+        for item in _items(added):
+            item = _after(item, {"ADD", "COLUMN", "COLUMNS", *_BEFORE_NAME})
+            for part in _items(item[0].inside) if item and item[0].keyword == "(" else [item] * bool(item):
+                if part[0].keyword not in ("DEFAULT", "MODIFY", "DROP", "PARTITION"):
+                    _add(table, part)
+    elif {"DROP", "RENAME", "CHANGE"} & set(keywords[:1]) if table else "ADD" in keywords:
+        notes.left_out.append(f"the ALTER TABLE at {place}: only what is added to a table created here is read")
+
+
+def _add(table: SourceTable, item: list[_Word]) -> None:
+    first, *rest = item
+    # `KEY by_name (name)` is an index, and `key varchar(10)` a column.
+    lists_names = any(word.inside and not word.inside[0].keyword[:1].isdigit() for word in rest[:3])
+    is_index = first.keyword in _PERHAPS_NO_COLUMN and lists_names and not any(w.keyword in _NO_TYPE for w in rest[:2])
+    if first.keyword in _NO_COLUMN or is_index:
+        _add_keys(table, item, None)
+        return
+    _name([first], first.line)
+    length = 0 if not rest or rest[0].keyword in _NO_TYPE else 1
+    while 0 < length < len(rest) and rest[length].keyword in ("(", "[", "<", *_TYPE_GOES_ON):
+        length += 1
+    written = (f"({' '.join(part.text for part in w.inside)})" if w.keyword == "(" else w.text for w in rest[:length])
+    if rest[1:2] and rest[1].keyword == "." and rest[2:]:
+        written = (word.text for word in rest[2:3])
+    if any(column.name.lower() == first.text.lower() for column in table.columns):
+        raise Unreadable(f"`{table}` has two columns named `{first.text}`", first.line)
+    table.columns.append(Column(first.text, " ".join(written)))
+    _add_keys(table, rest, first.text)
+
+
+def _add_keys(table: SourceTable, words: list[_Word], column: str | None) -> None:
+    """The keys that a constraint declares, or the definition of a `column`."""
+
+    def columns(keyword: str) -> tuple[str, ...]:
+        return (column,) if column else tuple(item[0].text for item in _items(_following(words, keyword)))
+
+    for index, word in enumerate(words):
+        if word.keyword == "PRIMARY KEY":
+            table.primary_key[:] = columns("PRIMARY KEY")
+        elif word.keyword == "REFERENCES":
+            parent, rest = _name(words[index + 1 :], word.line)
+            theirs = tuple(item[0].text for item in _items(rest[0].inside)) if rest else ()
+            table.foreign_keys.append(ForeignKey(columns("FOREIGN KEY"), parent, theirs))
+
+
+def _following(words: list[_Word], keyword: str) -> list[_Word]:
+    """What the first parentheses after a keyword hold."""
+    start = next((index for index, word in enumerate(words) if word.keyword == keyword), len(words))
+    return next((word.inside for word in words[start:] if word.keyword == "("), [])

@@ -1,0 +1,74 @@
+"""Source tables with their keys, and how Unity Catalog describes them."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from generator.importers.proposal import Notes
+from generator.model.problems import Place, Refusal
+
+if TYPE_CHECKING:
+    from databricks.sdk import WorkspaceClient
+
+
+class Column(NamedTuple):
+    name: str
+    #: As the source's dialect writes it.
+    type: str
+
+
+class ForeignKey(NamedTuple):
+    columns: tuple[str, ...]
+    parent: tuple[str, ...]
+    #: Empty for the parent's primary key.
+    parent_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SourceTable:
+    #: With its catalog and schema, as far as they are given.
+    name: tuple[str, ...]
+    place: Place
+    columns: list[Column] = field(default_factory=list)
+    primary_key: list[str] = field(default_factory=list)
+    foreign_keys: list[ForeignKey] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return ".".join(self.name)
+
+
+def find_table(name: tuple[str, ...], tables: list[SourceTable], near: tuple[str, ...] = ()) -> SourceTable | None:
+    """Ignores case, and the parts that either name leaves out. Of several, one in the schema of `near` is meant."""
+
+    def agree(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+        return all(one.lower() == other.lower() for one, other in zip(first[::-1], second[::-1], strict=False))
+
+    found = [table for table in tables if agree(name, table.name)]
+    return min(found, key=lambda table: not agree(near[:-1], table.name[:-1]), default=None)
+
+
+def catalog_tables(client: "WorkspaceClient", schema: str, notes: Notes) -> list[SourceTable]:
+    catalog, _, name = schema.partition(".")
+    if not (catalog and name) or "." in name:
+        raise Refusal(f"--schema takes CATALOG.SCHEMA, not `{schema}`")
+    tables = []
+    for listed in client.tables.list(catalog, name, max_results=0, omit_columns=True):
+        # A listing leaves out the constraints.
+        found = client.tables.get(listed.full_name or f"{schema}.{listed.name}")
+        table = SourceTable((catalog, name, found.name or ""), Place(f"{schema}.{found.name}"))
+        if found.table_type and found.table_type.value.endswith("VIEW") and not found.table_constraints:
+            notes.left_out.append(f"the view `{table}`")
+            continue
+        for column in sorted(found.columns or (), key=lambda column: column.position or 0):
+            table.columns.append(Column(column.name or "", column.type_text or ""))
+        for constraint in found.table_constraints or ():
+            if primary := constraint.primary_key_constraint:
+                table.primary_key.extend(primary.child_columns)
+            if foreign := constraint.foreign_key_constraint:
+                parent = tuple(foreign.parent_table.split("."))
+                table.foreign_keys.append(
+                    ForeignKey(tuple(foreign.child_columns), parent, tuple(foreign.parent_columns))
+                )
+        tables.append(table)
+    if not tables:
+        raise Refusal(f"the schema `{schema}` has no table that you may see")
+    return tables

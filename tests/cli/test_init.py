@@ -1,0 +1,59 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.engine
+def test_the_starter_builds_without_a_warning_and_runs(workdir, local):
+    workdir.ok("init", "shop")
+    assert workdir.ok("validate").err == ""
+    local.run()
+    assert local.rows("select customer, revenue from marts.revenue order by 1") == [("Ada", 150), ("Grace", 75)]
+
+
+@pytest.mark.parametrize(("folder", "project"), [("2026 Größe", "n2026_grosse"), ("null", "null"), ("数", "n")])
+def test_any_folder_gives_a_project_name(workdir, folder, project):
+    workdir.ok("init", "--metadata", f"{folder}/model")
+    workdir.ok("build", "--metadata", f"{folder}/model")
+    assert f"{project}_dev" in Path("bundle_out/databricks.yml").read_text()
+    (schema,) = json.loads(Path(folder, ".vscode/settings.json").read_text())["yaml.schemas"]
+    assert Path(folder, schema).read_text() == workdir.ok("schema").out
+
+
+def test_nothing_is_overwritten(workdir):
+    mine = {"metadata/shop.yml": "project: mine", ".gitignore": ".venv\n", ".vscode/settings.json": "{}"}
+    before = workdir.write(mine, under=".").files(".")
+    said = workdir.ok("init").out
+    after = workdir.files(".")
+    assert after.items() > before.items()
+    assert after.keys() - before.keys() == {"metadata/.schema.json", ".vscode/extensions.json"}
+    assert "Kept .gitignore; add to it: .warehouse/ .databricks/ __pycache__/" in said
+    assert 'for completion, add to it: "yaml.schemas"' in said
+
+
+def test_a_bad_name_is_refused(workdir):
+    assert "`my_shop` would do" in workdir.refused("init", "my shop")
+    assert workdir.files(".") == {}
+
+
+def test_the_schema_file_can_be_refreshed(workdir):
+    workdir.write({".schema.json": "{}"}).ok("schema", "--write")
+    assert Path("metadata/.schema.json").read_text() == workdir.ok("schema").out
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+def test_bash_completes_commands():
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = """
+        eval "$(_GEN_COMPLETE=source_bash gen)"
+        COMP_WORDS=(gen import t) COMP_CWORD=2
+        _gen_completion gen
+        echo "${COMPREPLY[@]}"
+    """
+    done = subprocess.run([shutil.which("bash"), "-c", script], env=os.environ | {"PATH": path}, capture_output=True)
+    assert done.stdout == b"tables\n", done.stderr
