@@ -15,6 +15,9 @@ Engine = Annotated[
 
 def query(
     sql: Annotated[str, typer.Argument(metavar="SQL", help="One statement. Name tables as schema.table.")],
+    write: Annotated[
+        bool, typer.Option("--write", help="Allow a change, such as creating a stand-in for an external table.")
+    ] = False,
     warehouse: options.Warehouse = options.WAREHOUSE,
     engine: Engine = None,
     json: options.Json = False,
@@ -30,6 +33,8 @@ def query(
     if not statement.words or ";" in statement.words:
         raise Refusal("give exactly one SQL statement")
     writes = bool(statement.target) or statement.starts("CREATE")
+    if writes and not write:
+        raise Refusal("this statement would change the warehouse; add --write to allow that")
     if statement.tables and not writes:
         store.must_exist()
     with store.locked() if writes else nullcontext(), open_engine(store, engine) as opened, opened.session() as spark:

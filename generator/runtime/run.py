@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +13,7 @@ from . import tables
 from .errors import ExpectationFailed, RunError, headline
 from .expectations import FAIL, QUARANTINE, Expectation, check
 from .journal import EXPECTATIONS, READ, SETUP, TRANSFORM, WRITE, Journal
+from .python_loads import import_load
 from .settings import JobParameters, Namespace
 from .sql import fill, name_parts, quoted, written_table
 
@@ -177,7 +176,7 @@ class Run:
     def call(self, path: str) -> None:
         """Runs `load(run)` of genloads/PATH.py, and writes the DataFrame that it returns, if any."""
         with self.step(SETUP, f"import {path}"):
-            load = _import_load(Path(self._job.get(names.LIB) or Path(__file__).parent.parent), path)
+            load = import_load(Path(self._job.get(names.LIB) or Path(__file__).parent.parent), path)
         rows = load(self)
         if rows is not None:
             self.write(self.transform(lambda: rows))
@@ -241,18 +240,3 @@ def _analysed(rows: DataFrame) -> DataFrame:
     if not hasattr(rows, "sparkSession") or rows.schema is None:
         raise RunError(f"expected a Spark DataFrame, not {type(rows).__name__}")
     return rows
-
-
-def _import_load(lib: Path, path: str) -> Callable[[Run], Any]:
-    spec = spec_from_file_location(f"genloads.{path.replace('/', '.')}", lib / "genloads" / f"{path}.py")
-    assert spec and spec.loader
-    # Dataclasses look their module up while it loads. Once it is gone again, its UDFs are pickled by value, as they
-    # must be: the workers cannot import it.
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    finally:
-        sys.modules.pop(spec.name, None)
-    if not callable(load := getattr(module, "load", None)):
-        raise RunError(f"{path}.py defines no `load(run)`")
-    return load  # type: ignore[no-any-return]

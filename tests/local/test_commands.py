@@ -100,8 +100,8 @@ def test_query_can_stand_in_for_an_external_table_that_a_load_quarantines(workdi
     rule = "{input: lake.raw.events, not_null: [id], on_violation: quarantine}"
     workdir.write({"project.yml": f"project: shop\nrun_records: off\nloads: {{a: {{expect: [{rule}]}}}}"})
     workdir.write({"marts/a.sql": "select events.id from lake.raw.events"})
-    gen(workdir, "query", "create schema lake.raw")
-    gen(workdir, "query", "create table lake.raw.events as select * from values (1), (null) t(id)")
+    gen(workdir, "query", "--write", "create schema lake.raw")
+    gen(workdir, "query", "--write", "create table lake.raw.events as select * from values (1), (null) t(id)")
     assert gen(workdir, "run").code == 0
     assert gen(workdir, "query", "select * from marts.a", "--json").json() == [{"id": 1}]
 
@@ -119,6 +119,7 @@ def test_query_can_stand_in_for_an_external_table_that_a_load_quarantines(workdi
         (["runs", "--failures", "--slowest"], "not both"),
         (["query", "select * from marts.revenue"], "`gen run` makes one"),
         (["query", "select 1; select 2"], "exactly one SQL statement"),
+        (["query", "drop table marts.revenue"], "add --write"),
         (["query", "select nope"], "`nope`"),
     ],
 )
