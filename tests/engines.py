@@ -21,7 +21,7 @@ class Local:
         """Builds and runs, with records off unless `run_records` is given (None: as the metadata says)."""
         from generator.cli.build import build_bundle
         from generator.local.runner import Runner
-        from generator.local.selection import choose_job
+        from generator.operations.selection import choose_job
 
         out = self.workdir.path / "bundle_out"
         runner = Runner.of(build_bundle(Path("metadata"), out), out, self.engine, target)

@@ -50,7 +50,7 @@ class StandIn(Jobs):
         self._server.server_close()
 
     def deploy(self, out, target="dev"):
-        """What `databricks bundle deploy` leaves: the jobs, and their ids by key in the state folder's metadata.json."""
+        """What a deploy leaves: the jobs, and their ids by key in the state folder's metadata.json."""
         from generator.bundle.resolve import read_bundle, resolve_bundle
 
         known = {"workspace.file_path": str(out), "bundle.git.commit": "", "workspace.current_user.userName": self.user}

@@ -1,15 +1,21 @@
-"""`gen run`: builds the bundle and runs one of its jobs on this machine."""
+"""`gen run`: runs one of the bundle's jobs, on this machine or in a workspace."""
 
 import sys
 from contextlib import nullcontext
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from generator.cli import options
+from generator.cli import options, remote
 from generator.cli.query import Engine
 from generator.model.problems import Refusal
+
+if TYPE_CHECKING:
+    from generator.compiler import Compilation
+    from generator.local.runner import Result
+    from generator.local.warehouse import Warehouse
 
 Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="A workflow or batch. Default: the only workflow.")]
 Parameters = Annotated[list[str] | None, typer.Option("--param", metavar="K=V", help="Set a job parameter.")]
@@ -28,6 +34,10 @@ def run(
             "--only", metavar="LOAD", help="Run only this load. +LOAD adds its upstream, LOAD+ its downstream."
         ),
     ] = None,
+    target: remote.Target = None,
+    profile: remote.Profile = None,
+    deployed_by: remote.DeployedBy = None,
+    no_wait: remote.NoWait = False,
     as_target: AsTarget = None,
     payloads: Annotated[bool, typer.Option("--payloads", help="Print what webhooks would have received.")] = False,
     engine: Engine = None,
@@ -36,24 +46,23 @@ def run(
     warehouse: options.Warehouse = options.WAREHOUSE,
     json: options.Json = False,
 ) -> None:
-    """Build the bundle, and run a workflow, a batch or chosen loads on the local warehouse."""
-    from generator.cli.build import build_bundle
+    """Run a workflow, a batch or chosen loads: on the local warehouse after a build, or deployed with --target."""
+    parameters = parse_parameters(param or []) | ({} if dt is None else {"dt": dt})
+    local_flags = {"--only": only, "--as-target": as_target, "--payloads": payloads, "--engine": engine}
+    if place := remote.place(target, profile, deployed_by, metadata, local_flags, {"--no-wait": no_wait}):
+        _run_deployed(place, name, parameters, not no_wait, json)
+        return
+
     from generator.local.engine import choose_engine
-    from generator.local.flow import CANCELED
-    from generator.local.jobs import loads_of
-    from generator.local.progress import progress, summary
+    from generator.local.progress import progress
     from generator.local.rows import as_json
     from generator.local.runner import open_runner
-    from generator.local.selection import choose_job, choose_loads
-    from generator.local.warehouse import Warehouse
+    from generator.operations.flow import loads_of
+    from generator.operations.selection import choose_job, choose_loads, needs_of
 
-    parameters = parse_parameters(param or []) | ({} if dt is None else {"dt": dt})
     engine = choose_engine(engine)
-    # A second run must not rebuild the notebooks under the first.
-    with Warehouse(warehouse).locked() if warehouse.exists() else nullcontext():
-        compilation = build_bundle(metadata, out)
-    needs = {name: load.needs for name, load in compilation.warehouse.loads.items()}
-    chosen = choose_loads(needs, only) if only else None
+    compilation = build_for(warehouse, metadata, out)
+    chosen = choose_loads(needs_of(compilation), only) if only else None
     stream = sys.stderr if json else sys.stdout
     with open_runner(compilation, out, warehouse, engine=engine, target=as_target) as runner:
         job = choose_job(runner.jobs, name, chosen)
@@ -65,18 +74,56 @@ def run(
     if payloads:
         for sent in result.notifications:
             print(as_json(sent.payload), file=stream)
-    print(*summary(result, runner.engine.warehouse), sep="\n", file=stream)
+    conclude(result, runner.engine.warehouse, metadata, json)
+
+
+def build_for(warehouse: Path, metadata: Path, out: Path) -> "Compilation":
+    """A second run must not rebuild the notebooks under the first."""
+    from generator.cli.build import build_bundle
+    from generator.local.warehouse import Warehouse
+
+    with Warehouse(warehouse).locked() if warehouse.exists() else nullcontext():
+        return build_bundle(metadata, out)
+
+
+def conclude(result: "Result", warehouse: "Warehouse", metadata: Path, json: bool) -> None:
+    """Prints how a local run or repair ended, and exits accordingly."""
+    from generator.local.past_runs import job_run
+    from generator.local.progress import summary
+    from generator.local.rows import as_json
+    from generator.operations.flow import CANCELED
+    from generator.operations.text import outcome, run_data
+
+    stream, ended = sys.stderr if json else sys.stdout, job_run(result.note)
+    print(*summary(result, warehouse), *[outcome(ended)] * bool(ended.repairs), sep="\n", file=stream)
     if json:
         details = {
             "loads": list(map(asdict, result.loads.values())),
             "notifications": list(map(asdict, result.notifications)),
         }
-        print(as_json(asdict(result.note) | details))
+        print(as_json(asdict(result.note) | run_data(ended) | details))
     if not result.ok:
-        raise typer.Exit(130 if result.note.status == CANCELED else 1)
+        again = remote.command("repair", ended.run_id, metadata=metadata, warehouse=warehouse.root)
+        print(f"To run what is left: {again}", file=sys.stderr)
+        raise typer.Exit(remote.INTERRUPTED if ended.state == CANCELED else 1)
 
 
 def parse_parameters(pairs: list[str]) -> dict[str, str]:
     if malformed := [pair for pair in pairs if pair.find("=") < 1]:
         raise Refusal(f"--param takes NAME=VALUE, not `{malformed[0]}`")
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def _run_deployed(place: remote.Place, name: str | None, parameters: dict[str, str], wait: bool, json: bool) -> None:
+    from uuid import uuid4
+
+    from generator.operations.parameters import checked, defaults, must_be_declared
+    from generator.operations.selection import choose_job
+    from generator.workspace.runs import start
+
+    with place.opened() as deployment:
+        job = choose_job(deployment.jobs, name)
+        settings = deployment.settings(job)
+        must_be_declared(parameters, job, settings)
+        checked({name: value for name, value in (defaults(settings) | parameters).items() if "{{" not in value})
+        remote.watch(place, deployment, lambda: start(deployment, job, parameters, uuid4().hex), wait, json)

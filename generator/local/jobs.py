@@ -1,6 +1,5 @@
 """Runs jobs as Lakeflow Jobs would: tasks side by side as their dependencies allow, with sub-jobs and retries."""
 
-import ctypes
 import itertools
 import re
 import threading
@@ -13,15 +12,27 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from queue import SimpleQueue
 
-from generator.local import flow
+from generator.local import interrupts
 from generator.local.dynamic import substitute, time_values
-from generator.local.flow import CANCELED, EXCLUDED, FAILED, NOT_RUN, SUCCESS, Job, Task
 from generator.local.notebooks import Outcome, notebook_file
 from generator.local.notifications import START, Notification, ending_events, notification
-from generator.model.names import CLOSING_TASK
+from generator.operations import flow
+from generator.operations.flow import (
+    CANCELED,
+    EXCLUDED,
+    FAILED,
+    NOT_RUN,
+    RUNNING,
+    SUCCESS,
+    Job,
+    Task,
+    is_load,
+    loads_of,
+    sub_job,
+)
 from generator.runtime.errors import describe
 
-RUNNING, RETRYING = "running", "retrying"
+RETRYING = "retrying"
 MOST_NOTEBOOKS = 16  # At once, however many lanes the jobs have.
 
 Values = MutableMapping[str, str]
@@ -38,23 +49,6 @@ class LoadResult:
     stage: str | None = None
     error: str | None = None
     warnings: tuple[str, ...] = ()
-
-
-def sub_job(task: Task) -> str:
-    """The key of the bundle's job that a task starts; empty if it starts none."""
-    match = re.fullmatch(r"\$\{resources\.jobs\.(.+)\.id\}", str(task.get("run_job_task", {}).get("job_id")))
-    return match[1] if match else ""
-
-
-def is_load(task: Task, jobs: Mapping[str, Job]) -> bool:
-    """Whether the metadata asked for the task, rather than the compiler adding it to hold the jobs together."""
-    return sub_job(task) not in jobs and task["task_key"] != CLOSING_TASK
-
-
-def loads_of(key: str, jobs: Mapping[str, Job]) -> list[str]:
-    tasks = jobs[key].get("tasks", [])
-    nested = [load for task in tasks if (child := sub_job(task)) in jobs for load in loads_of(child, jobs)]
-    return [task["task_key"] for task in tasks if is_load(task, jobs)] + nested
 
 
 @dataclass
@@ -184,6 +178,7 @@ class Execution:
         timer = threading.Timer(seconds, self._interrupt, [thread, TimedOut])
         timer.daemon = True
         try:
+            interrupts.forget(thread)  # Threads' ids are used again.
             self._working.add(thread)
             if seconds:
                 timer.start()
@@ -193,10 +188,11 @@ class Execution:
         finally:
             self._working.discard(thread)
             timer.cancel()
+            interrupts.forget(thread)
 
     def _interrupt(self, thread: int, error: type[BaseException]) -> None:
-        if thread in self._working:  # Python has no other way to stop a thread that runs a user's code.
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(error))
+        if thread in self._working:
+            interrupts.interrupt(thread, error)
 
     def _loads(self, task: Task) -> list[str]:
         if (child := sub_job(task)) in self.jobs:

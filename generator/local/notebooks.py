@@ -15,8 +15,8 @@ from types import SimpleNamespace
 from typing import Any, TextIO, cast
 
 from generator.bundle.notebooks import NOTEBOOKS
-from generator.local.flow import FAILED, SKIPPED, SUCCESS, Task
 from generator.model.files import LIB
+from generator.operations.flow import FAILED, SKIPPED, SUCCESS, Task
 from generator.runtime import records
 from generator.runtime.errors import describe
 from generator.runtime.journal import NOTEBOOK, SETUP

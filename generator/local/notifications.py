@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from generator.local.flow import CANCELED, FAILED, NOT_RUN, Job, Task
+from generator.operations.flow import CANCELED, FAILED, NOT_RUN, Job, Task
 
 START = "on_start"
 _DURATION = "on_duration_warning_threshold_exceeded"

@@ -9,20 +9,17 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from generator.local.flow import CANCELED, EXCLUDED, FAILED, NOT_RUN, SKIPPED, SUCCESS, UPSTREAM_FAILED
-from generator.local.jobs import RETRYING, RUNNING, LoadResult
+from generator.local.jobs import RETRYING, LoadResult
 from generator.local.runner import Result
 from generator.local.warehouse import Warehouse
+from generator.operations.flow import CANCELED, EXCLUDED, FAILED, NOT_RUN, RUNNING, SKIPPED, SUCCESS, UPSTREAM_FAILED
+from generator.operations.text import word
 
-_WORDS = {
-    SUCCESS: ("ok", "green"),
-    FAILED: ("failed", "bold red"),
-    RETRYING: ("retrying", "yellow"),
-    UPSTREAM_FAILED: ("blocked", "yellow"),
-    CANCELED: ("canceled", "yellow"),
-    SKIPPED: ("skipped", "dim"),
-    EXCLUDED: ("excluded", "dim"),
-    NOT_RUN: ("not run", "dim"),
+_STYLES = {
+    SUCCESS: "green",
+    FAILED: "bold red",
+    **dict.fromkeys((RETRYING, UPSTREAM_FAILED, CANCELED), "yellow"),
+    **dict.fromkeys((SKIPPED, EXCLUDED, NOT_RUN), "dim"),
 }
 
 
@@ -61,14 +58,13 @@ def summary(result: Result, warehouse: Warehouse) -> Iterator[str]:
     for sent in result.notifications:
         yield f"would notify {sent}"
     counts = Counter(load.state for load in result.loads.values())
-    tally = ", ".join(f"{counts[state]} {word}" for state, (word, _) in _WORDS.items() if counts[state]) or "no loads"
+    tally = ", ".join(f"{counts[state]} {word(state)}" for state in _STYLES if counts[state]) or "no loads"
     outcome = {SUCCESS: "succeeded", FAILED: "failed", CANCELED: "was canceled"}[note.status]
     yield f"Run {note.run_id} of {note.job} for {note.parameters['dt']} {outcome} in {note.seconds:.1f} s: {tally}"
 
 
 def _line(result: LoadResult) -> Text:
-    word, style = _WORDS[result.state]
-    line = Text.assemble((f"{word:<9}", style), result.load)
+    line = Text.assemble((f"{word(result.state):<9}", _STYLES[result.state]), result.load)
     if result.state == NOT_RUN:
         line.append("  only Databricks can run this task", "dim")
     elif result.attempts:

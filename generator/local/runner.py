@@ -12,16 +12,14 @@ from threading import Thread
 from generator.bundle.resolve import read_bundle, resolve_jobs
 from generator.compiler import Compilation
 from generator.local.engine import Engine, open_engine
-from generator.local.flow import SUCCESS, Job
-from generator.local.jobs import RUNNING, Execution, LoadResult, Values, parameters_of
+from generator.local.jobs import Execution, LoadResult, Values, parameters_of
 from generator.local.notebooks import Outcome, hosting, local_dbutils, run_notebook
 from generator.local.notifications import Notification
-from generator.local.selection import EVERY_BATCH, every_batch, role
 from generator.local.warehouse import RunNote, Warehouse
-from generator.model.problems import Refusal, suggest
+from generator.operations.flow import RUNNING, SUCCESS, Job, loads_of
+from generator.operations.parameters import checked, defaults, must_be_declared
+from generator.operations.selection import runnable_jobs
 from generator.runtime import parameters as names
-from generator.runtime.errors import RunError
-from generator.runtime.settings import JobParameters, read_values
 from generator.runtime.stores import is_path
 
 
@@ -47,9 +45,7 @@ class Runner:
     @classmethod
     def of(cls, compilation: Compilation, out: Path, engine: Engine, target: str | None = None) -> "Runner":
         known = {"workspace.file_path": str(out.absolute()), "bundle.git.commit": ""}
-        resolved = resolve_jobs(read_bundle(out), target, known)
-        jobs: dict[str, Job] = {key: job for key, job in resolved.items() if role(job)}
-        jobs[EVERY_BATCH] = every_batch(jobs, compilation.plan)
+        jobs = runnable_jobs(resolve_jobs(read_bundle(out), target, known), compilation.plan)
         return cls(engine, out.absolute(), jobs, target, compilation.warehouse.project.local.parameters)
 
     def run(
@@ -59,11 +55,13 @@ class Runner:
         *,
         only: Collection[str] | None = None,
         repair: RunNote | None = None,
+        settled: Mapping[str, str] | None = None,
         report: Callable[[LoadResult], None] = lambda _: None,
     ) -> Result:
         """Runs a job to its end, or only some of its loads. Ctrl-C ends it as `canceled`.
 
-        A `repair` keeps that run's id, time and parameters; those given here change them.
+        A `repair` keeps that run's id, time and parameters; those given here change them. Loads that are
+        `settled` do not run, and keep the state that it gives them.
         """
         warehouse = self.engine.warehouse
         given = {**(repair.given if repair else {}), **(parameters or {})}
@@ -77,7 +75,9 @@ class Runner:
                 dbutils = local_dbutils(file.stem, widgets, values)
                 return run_notebook(file, spark, dbutils, warehouse.log_file(run_id, file.stem))
 
-        execution = Execution(self.jobs, self.out, run_id, notebook, report, only)
+        settled = dict(settled or {})
+        left = {*(loads_of(job, self.jobs) if only is None else only)} - settled.keys() if settled else only
+        execution = Execution(self.jobs, self.out, run_id, notebook, report, left)
         values = execution.start(job, self._parameters(job, given | dict(parameters or {})), run_id, triggered, repairs)
         earlier, began = repair.passes if repair else [], time.time()
         note = RunNote(
@@ -87,16 +87,17 @@ class Runner:
             RUNNING,
             self.engine.name,
             given,
-            _checked(parameters_of(values)),
+            checked(parameters_of(values)),
             self.target,
             None if only is None else sorted(only),
             repairs,
+            loads=settled,
             passes=[*earlier, [began, began]],
         )
         warehouse.keep(note)
         with hosting(self.out):
             status = _until_done(lambda: execution.run_job(job, values), execution.cancel)
-        loads = {load: result.state for load, result in execution.results.items()}
+        loads = settled | {load: result.state for load, result in execution.results.items()}
         ended = time.time()
         note = replace(
             note, status=status, seconds=round(ended - began, 3), loads=loads, passes=[*earlier, [began, ended]]
@@ -105,9 +106,8 @@ class Runner:
         return Result(note, execution.results, tuple(execution.notifications))
 
     def _parameters(self, job: str, given: Mapping[str, str]) -> dict[str, str]:
-        declared = {each["name"]: each["default"] for each in self.jobs[job].get("parameters", [])}
-        if unknown := sorted(set(given) - set(declared)):
-            raise Refusal(f"the job `{job}` has no parameter `{unknown[0]}`{suggest(unknown[0], declared)}")
+        must_be_declared(given, job, self.jobs[job])
+        declared = defaults(self.jobs[job])
         # A path such as /Volumes/ops/records means nothing here.
         inside = {
             name: str(self.engine.warehouse.root.absolute() / name)
@@ -125,14 +125,6 @@ def open_runner(
     store = Warehouse(warehouse)
     with store.locked(), open_engine(store, engine) as opened:
         yield Runner.of(compilation, out, opened, target)
-
-
-def _checked(parameters: dict[str, str]) -> dict[str, str]:
-    """With `dt` as the loads will see it. A value that every load would refuse is refused once, here."""
-    try:
-        return parameters | read_values(JobParameters(None, parameters), ())
-    except RunError as error:
-        raise Refusal(str(error)) from None
 
 
 def _until_done(work: Callable[[], str], cancel: Callable[[], None]) -> str:

@@ -10,15 +10,21 @@ from pathlib import Path
 
 from databricks.sdk import WorkspaceClient
 from databricks.sdk.config import Config
-from databricks.sdk.errors import DatabricksError, PermissionDenied, Unauthenticated
+from databricks.sdk.errors import PermissionDenied, Unauthenticated
+from databricks.sdk.errors.base import DatabricksError
 from requests import RequestException
-from requests.adapters import HTTPAdapter, Retry
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from generator.model.problems import Refusal
 
 #: Seconds to keep trying a request. A mistyped host should fail soon; a night's run should outlast an outage.
 _AT_SIGN_IN, _AFTERWARDS = 5, 300
 _HOW_TO_SIGN_IN = "run `databricks auth login`, name a --profile, or set DATABRICKS_HOST and DATABRICKS_TOKEN"
+
+
+class Fault(Refusal):
+    """The workspace stopped answering, so a request may or may not have taken effect."""
 
 
 @contextmanager
@@ -58,13 +64,13 @@ def one_line(host: str) -> Iterator[None]:
     try:
         yield
     except Unauthenticated as error:
-        raise Refusal(f"{host} no longer takes the credentials ({reason(error)}); sign in again") from None
+        raise Fault(f"{host} no longer takes the credentials ({reason(error)}); sign in again") from None
     except PermissionDenied as error:
         raise Refusal(f"no permission on {host}: {reason(error)}") from None
     except (DatabricksError, RequestException, TimeoutError) as error:
         cause = error.__cause__ if isinstance(error, TimeoutError) and error.__cause__ else error
         what = "answered with an error" if isinstance(cause, DatabricksError) else "cannot be reached"
-        raise Refusal(f"{host} {what}: {reason(cause)}") from None
+        raise Fault(f"{host} {what}: {reason(cause)}") from None
 
 
 def reason(error: BaseException) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from generator.local.flow import held_back, holds
+from generator.operations.flow import held_back, holds
 
 OK, BAD, BLOCKED, OUT = "success", "failed", "upstream_failed", "excluded"
 BEFORE = [[OK, OK], [OK, BAD], [BAD, BLOCKED], [OK, OUT], [BAD, OUT], [OUT, OUT], ["skipped", "not_run"]]

@@ -1,12 +1,17 @@
-"""Lakeflow Jobs' rules for whether a task runs, and for what a job's tasks add up to."""
+"""A job's tasks, and Lakeflow Jobs' rules for whether one runs and for what they add up to."""
 
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from generator.model.names import CLOSING_TASK
 
 Task = Mapping[str, Any]
 Job = Mapping[str, Any]
 
+WAITING, QUEUED, RUNNING = "waiting", "queued", "running"
+ACTIVE = (WAITING, QUEUED, RUNNING)
 SUCCESS, FAILED, CANCELED = "success", "failed", "canceled"
 UPSTREAM_FAILED, EXCLUDED = "upstream_failed", "excluded"
 SKIPPED = "skipped"  # The notebook ran, and found that it had nothing to do.
@@ -18,6 +23,23 @@ _COMPARISONS = {
     "LESS_THAN": operator.lt,
     "LESS_THAN_OR_EQUAL": operator.le,
 }
+
+
+def sub_job(task: Task) -> str:
+    """The key of the bundle's job that a task starts; empty if it starts none."""
+    match = re.fullmatch(r"\$\{resources\.jobs\.(.+)\.id\}", str(task.get("run_job_task", {}).get("job_id")))
+    return match[1] if match else ""
+
+
+def is_load(task: Task, jobs: Mapping[str, Job]) -> bool:
+    """Whether the metadata asked for the task, rather than the compiler adding it to hold the jobs together."""
+    return sub_job(task) not in jobs and task["task_key"] != CLOSING_TASK
+
+
+def loads_of(key: str, jobs: Mapping[str, Job]) -> list[str]:
+    tasks = jobs[key].get("tasks", [])
+    nested = [load for task in tasks if (child := sub_job(task)) in jobs for load in loads_of(child, jobs)]
+    return [task["task_key"] for task in tasks if is_load(task, jobs)] + nested
 
 
 def held_back(run_if: str, before: Sequence[str]) -> str | None:

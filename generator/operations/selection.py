@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterable, Mapping
 
 import networkx as nx
 
-from generator.local.flow import Job
-from generator.local.jobs import loads_of
+from generator.compiler import Compilation
 from generator.model.problems import Refusal, listed, suggest
+from generator.operations.flow import Job, loads_of
 from generator.plan.schedule import Plan, batch_order
 
 #: A job that exists only in local runs, for chosen loads that no one workflow holds.
 EVERY_BATCH = "gen_every_batch"
+Needs = Mapping[str, Iterable[str]]
 
 
 def role(job: Job) -> str | None:
@@ -18,7 +19,13 @@ def role(job: Job) -> str | None:
     return job.get("tags", {}).get("gen_role")  # type: ignore[no-any-return]
 
 
-def every_batch(jobs: Mapping[str, Job], plan: Plan) -> Job:
+def runnable_jobs(resolved: Mapping[str, Job], plan: Plan) -> dict[str, Job]:
+    """The generated jobs of a target, as a local run has them."""
+    jobs = {key: job for key, job in resolved.items() if role(job)}
+    return jobs | {EVERY_BATCH: _every_batch(jobs, plan)}
+
+
+def _every_batch(jobs: Mapping[str, Job], plan: Plan) -> Job:
     order = batch_order(plan, [name for name in plan.batches if name in jobs])
     parameters = {each["name"]: each for name in order for each in jobs[name].get("parameters", [])}
     tasks = [
@@ -49,7 +56,11 @@ def choose_job(jobs: Mapping[str, Job], name: str | None, loads: Collection[str]
     raise Refusal(f"there is no workflow or batch `{name}`{suggest(name, named)}")
 
 
-def choose_loads(needs: Mapping[str, Iterable[str]], patterns: Iterable[str]) -> set[str]:
+def needs_of(compilation: Compilation) -> Needs:
+    return {name: load.needs for name, load in compilation.warehouse.loads.items()}
+
+
+def choose_loads(needs: Needs, patterns: Iterable[str]) -> set[str]:
     """Loads by name. As in the Jobs API, `+load` adds all that it needs, and `load+` all that needs it.
 
     >>> sorted(choose_loads({"a": [], "b": ["a"], "c": ["b"], "d": []}, ["+B", "d"]))
