@@ -1,20 +1,19 @@
 """Sail, a Spark Connect server that runs inside this process and needs no Java."""
 
-import codecs
 import os
 import re
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from generator.local.catalog import Catalog, LocalError, Registered, must_exist
+from generator.local.catalog import Catalog, LocalError, Registered
 from generator.local.intercept import attach, patch
 from generator.local.sail_catalog import SailCatalog
+from generator.local.sail_files import load_files
 from generator.local.warehouse import Warehouse
 from generator.runtime.sql import quoted
 
@@ -23,8 +22,6 @@ _SETTINGS = {
     "SAIL_SPARK__SESSION_TIMEOUT_SECS": "86400",
     **{f"SAIL_TELEMETRY__EXPORT_{kind}": "false" for kind in ("TRACES", "METRICS", "LOGS")},
 }
-#: CSV options that Sail accepts and ignores, with the value that it behaves as if it had.
-_IGNORED = {"nullvalue": "", "enforceschema": "true"}
 #: How Sail words a value that a query cannot compute, and the type of Spark's error, by which genrun knows one.
 _BAD_VALUES = {
     "Division by zero|Arithmetic overflow": "ArithmeticException",
@@ -59,7 +56,7 @@ def _server() -> Any:
     from pyspark.sql.connect.dataframe import DataFrame
     from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
 
-    patch(DataFrameReader, "load", "_client", _load)
+    patch(DataFrameReader, "load", "_client", load_files)
     for method in ("saveAsTable", "insertInto"):
         patch(DataFrameWriter, method, "_spark", _save)
     patch(DataFrame, "createOrReplaceTempView", "sparkSession", _define)
@@ -106,33 +103,3 @@ def _save(catalog: SailCatalog, original: Any, writer: Any, name: str, *argument
     writer._write._child = rows.selectExpr("*", "rand() < 2 AS gen_always").selectExpr(*nullable)._plan
     original(writer, name, *arguments, **options)
     catalog.written()
-
-
-def _load(
-    catalog: SailCatalog,
-    original: Any,
-    reader: Any,
-    path: Any = None,
-    format: Any = None,
-    schema: Any = None,
-    **given: Any,
-) -> Any:
-    reader.options(**given)
-    options = {name.lower(): str(value) for name, value in reader._options.items()}
-    if (format or reader._format or "").lower() == "csv":
-        for name, assumed in _IGNORED.items():
-            if options.get(name, assumed).lower() != assumed:
-                raise LocalError(f"Sail would ignore the CSV option `{name}`; do without it, or use --engine spark")
-    paths = [path] if isinstance(path, str) else path or []
-    found = [each if "://" in each else str(Path(each).absolute()) for pattern in paths for each in must_exist(pattern)]
-    if codecs.lookup(encoding := options.get("encoding") or options.get("charset") or "utf-8").name != "utf-8":
-        found = [_as_utf8(Path(file), encoding, catalog.home.parent) for file in found]
-    return original(reader, found or None, format, schema)
-
-
-def _as_utf8(file: Path, encoding: str, scratch: Path) -> str:
-    """Sail ignores `encoding`, so it gets a copy."""
-    copy = Path(tempfile.mkdtemp(dir=scratch))
-    for each in sorted(file.iterdir()) if file.is_dir() else [file]:
-        (copy / each.name).write_bytes(each.read_bytes().decode(encoding).encode())
-    return str(copy if file.is_dir() else copy / file.name)

@@ -183,6 +183,15 @@ def test_files_are_read_as_asked_or_not_at_all(spark, tmp_path):
             spark.read.schema("name string").csv(str(file.with_name(missing))).collect()
 
 
+def test_json_keeps_every_digit_and_every_field(spark, tmp_path):
+    file = tmp_path / "a.json"
+    file.write_text('[{"n": 12345678901234567890.12},\n {"n": true}, {"n": "x"}]')
+    rows = spark.read.options(multiLine=True, primitivesAsString=True).json(str(file)).collect()
+    assert rows == [("12345678901234567890.12",), ("true",), ("x",)]
+    file.write_text('{"a": 1}\n' * 3000 + '{"a": 2, "late": "x"}\n')
+    assert spark.read.json(str(file)).where("a = 2").collect() == [(2, "x")]
+
+
 def test_options_that_sail_would_ignore_are_refused_or_honoured(engine, spark, tmp_path):
     (tmp_path / "a.csv").write_text("NA\n")
     run(spark, TABLE + "select 1")
