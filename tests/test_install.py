@@ -27,7 +27,8 @@ def from_a_wheel(clone):
 
 
 def from_git(clone):
-    return f"git+{clone.as_uri()}"
+    # Older versions of pip take no address without a host.
+    return clone.as_uri().replace("file://", "git+file://localhost")
 
 
 @pytest.mark.parametrize("address", [from_a_wheel, from_git])

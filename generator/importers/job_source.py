@@ -90,7 +90,10 @@ def _exported_jobs(document: Document, path: str) -> list[Job]:
         where = (*start, *[key for key in ("settings", "new_settings") if key in export][:1])
         settings = section(document.data, *where)
         if "tasks" in settings or any(key.endswith("_task") for key in settings):
-            job = _job(str(settings.get("name") or "imported"), document, where, path)
+            name = str(settings.get("name") or "")
+            job = _job(
+                name if re.search("[A-Za-z]", name) else f"job {export.get('job_id', '')}", document, where, path
+            )
             # A bundle turns the queue on unasked, and an export mentions it only if it was ever set.
             job.settings.setdefault("queue", {"enabled": str("job_id" not in export)})
             jobs.append(job)

@@ -109,10 +109,11 @@ def _name(words: list[_Word], line: int) -> tuple[tuple[str, ...], list[_Word]]:
     while words[end : end + 1] and words[end].keyword == ".":
         end += 2
     parts = words[:end:2]
-    if end > len(words) or any(word.keyword and not re.match(r"[\w#@]", word.keyword) for word in parts):
-        raise Unreadable(f"expected a name here; {_ADVICE}", words[0].line if words else line)
     # BigQuery puts one pair of backticks around a table's whole name.
-    return tuple(part for word in parts for part in word.text.split(".")), words[end:]
+    name = tuple(part for word in parts for part in word.text.split("."))
+    if end > len(words) or not all(name) or any(re.match(r"[^\w#@]", word.keyword) for word in parts):
+        raise Unreadable(f"expected a name here; {_ADVICE}", words[0].line if words else line)
+    return name, words[end:]
 
 
 def _items(words: list[_Word]) -> list[list[_Word]]:
@@ -170,12 +171,13 @@ def _alter(table: SourceTable | None, words: list[_Word], place: Place, notes: N
 def _add(table: SourceTable, item: list[_Word]) -> None:
     first, *rest = item
     # `KEY by_name (name)` is an index, and `key varchar(10)` a column.
-    lists_names = any(word.inside and not word.inside[0].keyword[:1].isdigit() for word in rest[:3])
-    is_index = first.keyword in _PERHAPS_NO_COLUMN and lists_names and not any(w.keyword in _NO_TYPE for w in rest[:2])
+    lists_names = any(word.inside and not re.match(r"\d|MAX$", word.inside[0].keyword) for word in rest[:3])
+    defined = any(word.keyword in (*_NO_TYPE, "ENUM", "SET") for word in rest[:2])
+    is_index = first.keyword in _PERHAPS_NO_COLUMN and lists_names and not defined
     if first.keyword in _NO_COLUMN or is_index:
         _add_keys(table, item, None)
         return
-    _name([first], first.line)
+    _name([first._replace(text=first.text.replace(".", "_"))], first.line)
     length = 0 if not rest or rest[0].keyword in _NO_TYPE else 1
     while 0 < length < len(rest) and rest[length].keyword in ("(", "[", "<", *_TYPE_GOES_ON):
         length += 1

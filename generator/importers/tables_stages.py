@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from typing import Any
 
 from generator.bundle.emitter import OneLine
@@ -24,7 +25,11 @@ def entity_name(name: str) -> str:
     """
     >>> entity_name("OrderDetails"), entity_name("Order Details"), entity_name("CUSTOMER")
     ('order_details', 'order_details', 'customer')
+    >>> entity_name("顧客") != entity_name("注文")
+    True
     """
+    if not re.search("[A-Za-z]", unicodedata.normalize("NFKD", name)):
+        return f"table_{zlib.crc32(name.lower().encode()):08x}"
     return as_key(re.sub("(?<=[a-z])(?=[A-Z])", "_", name)).lower()[:60].rstrip("_")
 
 

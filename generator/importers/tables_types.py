@@ -42,7 +42,7 @@ def stage_type(written: str, dialect: str) -> tuple[str, bool]:
         return "string", True
     name, sizes = "", re.findall(r"-?\d+", written.partition("(")[2].replace("- ", "-").replace("*", "38"))
     bare = " ".join(re.sub(r"\(.*\)", " ", written).lower().split())
-    with suppress(SqlglotError, ValueError, IndexError):
+    with suppress(SqlglotError, ValueError, IndexError, TypeError):
         name = exp.DataType.build(bare, dialect=dialect).this.name
     if name in ("DECIMAL", "UDECIMAL", "BIGDECIMAL"):
         precision, scale = map(float, [*sizes, "0", "0"][:2])

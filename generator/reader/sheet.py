@@ -14,6 +14,7 @@ SHEETS = ("loads.csv", "loads.xlsx")
 COLUMNS = ("load", "batch", "depends_on", "solve_order", "thread", "own_thread", "seconds", "notebook")
 _NUMBERS = ("solve_order", "thread", "seconds")
 _YES, _NO = ("yes", "y", "true", "x", "1", "1.0", "1,0"), ("no", "n", "false", "-", "0", "0.0", "0,0")
+_NOTES = re.compile(r"(?is)#.*|(note|remark|comment|owner)s?")
 _BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
 
 
@@ -71,7 +72,7 @@ def _records(rows: list[Row]) -> Iterator[tuple[int, dict[str, str]]]:
         raise Unreadable(f"found no header row with a `load` column; the columns are {listed(COLUMNS)}")
     columns = _columns(header.cells)
     for title, column in zip(header.cells, columns, strict=True):
-        if title and not column and not title.startswith("#"):
+        if title and not column and not _NOTES.fullmatch(title):
             advice = f"(a column of notes starts with `#`){suggest(title, COLUMNS)}"
             raise Unreadable(f"unknown column `{title}` {advice}", header.line)
         if column and columns.count(column) > 1:

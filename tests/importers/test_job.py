@@ -252,7 +252,7 @@ ROOT_FILE = """
     variables:
       catalog: {default: "main_${var.stage}"}
       stage: {description: Which stage}
-      cron: {default: 0 0 3 * * ?}
+      cron: {default: "0 0 3 * * ?"}
       warehouse: {lookup: {warehouse: Shared}}
       small: {type: complex, default: {spark_version: "17.3", node_type_id: m5, num_workers: 1}}
     targets:

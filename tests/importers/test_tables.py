@@ -230,6 +230,15 @@ def test_a_foreign_key_is_put_in_its_parents_order_or_reported(workdir):
     assert re.search("`code` of `shop`.*`site` is not its primary key\n.*`owner` of `shop`.*`person` has no hub", said)
 
 
+def test_a_column_named_like_a_clause_is_kept(workdir):
+    imported(workdir, "create table a (key enum('x'), period varchar(max), index int, key k (index))")
+    assert list(loads(workdir)["stg_a"]["columns"]) == ["key", "period", "index"]
+
+
+def test_a_type_that_is_no_type_is_staged_as_text(workdir):
+    assert "`a.b` (int;int) is staged as string" in imported(workdir, "create table a (b `int;int`)")
+
+
 def test_increments_over_jdbc_under_a_prefix(workdir):
     said = imported(workdir, SHOP, "--increments", "--prefix", "erp", "--source", "jdbc:postgresql://db.example/shop")
     found = loads(workdir)
@@ -268,6 +277,7 @@ def test_a_unity_catalog_schema(workdir, stand_in):
     [
         ("select 1", (), "source.sql:1: found no CREATE TABLE"),
         ("select 1;\ncreate table [a] (b int)", (), "source.sql:2: expected a name here; if the SQL is right, give"),
+        ("create table a (`` int)", (), "source.sql:1: expected a name here"),
         ("select 1;\ncreate table a (b int", (), "source.sql:2: this `(` is never closed"),
         ("create table a (\nb int default 'x)", (), "source.sql:2: a quote or comment from here on is never closed"),
         ("create table a (b int);\ncreate table A (b int)", (), "source.sql:2: `A` is created twice"),

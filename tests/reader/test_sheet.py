@@ -60,7 +60,7 @@ SAVED = {
     "a repeated header": CLEAN.replace("c,etl", HEADER + "c,etl"),
     "x for yes": CLEAN.replace("true", "X").replace(",2,,", ",2.0,No,"),
     "names with commas": CLEAN.replace("a b", '"a, b;"'),
-    "a column of notes": CLEAN.replace("notebook\n", "notebook,# owner\n").replace("/etl/a", "/etl/a,Ada"),
+    "a column of notes": CLEAN.replace("notebook\n", "notebook,# team,Remarks\n").replace("/etl/a", "/etl/a,Ada,slow"),
     "short rows": CLEAN.replace("c,,,,,\n", "c"),
 }
 
