@@ -5,14 +5,18 @@ INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 # These need more than Python: Chromium, a package index, or the Databricks CLI and a workspace.
 OPT_IN := browser or install or databricks_cli
 
-.PHONY: demo test test-spark test-browser test-install lint spark bundles
+.PHONY: demo test test-spark test-browser test-install lint spark bundles reference
 
 demo: .venv/installed  ## Build the sample, load its three days, and query its star
 	$(BIN)/gen build
 	$(BIN)/gen run --dt 2026-03-01
 	$(BIN)/gen run --dt 2026-03-02
 	$(BIN)/gen run --dt 2026-03-03
-	$(BIN)/gen query "$$(cat examples/shop/revenue.sql)"
+	$(BIN)/gen query "select c.city, p.category, sum(s.amount) as revenue \
+		from warehouse.fct_sale s \
+		join warehouse.dim_customer c using (customer_key) \
+		join warehouse.dim_product p using (product_key) \
+		group by 1, 2 order by 1, 2"
 
 test: .venv/installed  ## Every test that needs Python only
 	$(BIN)/pytest --quiet --numprocesses auto -m "not ($(OPT_IN))"
@@ -37,6 +41,9 @@ bundles: .venv/installed  ## Rebuild the committed bundles
 	for out in bundle_out examples/*/bundle_out; do \
 		$(BIN)/gen build --metadata "$$(dirname $$out)/metadata" --out $$out || exit; \
 	done
+
+reference: .venv/installed  ## Regenerate the settings reference from the model
+	$(BIN)/gen schema --markdown > docs/settings.md
 
 spark: .venv-spark/installed  ## The environment for `gen run --engine spark`
 

@@ -31,10 +31,11 @@ def check_compute(variant: Variant, files: ProjectFiles, report: Report) -> None
             (message, ("cluster", *path)) for message, path in cluster_faults(compute.cluster)
         ]
         faults += _literal_secrets({"spark_conf": compute.spark_conf})
-        for path, scripts in (
-            (("cluster", "init_scripts"), compute.cluster.get("init_scripts")),
-            (("init_scripts",), compute.init_scripts),
-        ):
+        lists: dict[KeyPath, Any] = {
+            ("cluster", "init_scripts"): compute.cluster.get("init_scripts"),
+            ("init_scripts",): compute.init_scripts,
+        }
+        for path, scripts in lists.items():
             for index, script in enumerate(scripts if isinstance(scripts, list | tuple) else ()):
                 faults += [(message, (*path, index)) for message in _script_faults(script, compute)]
                 if file := project_script(script):

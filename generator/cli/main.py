@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -63,7 +64,11 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def command() -> None:
-    """The process's entry point. Most of a build's objects live to its end, so looking for garbage seldom pays."""
+    """The process's entry point."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Piped, it has the locale's encoding, and on Windows its line ends.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    # Most of a build's objects live to its end, so looking for garbage seldom pays.
     gc.set_threshold(200_000, 100, 100)
     atexit.register(gc.freeze)
     main()

@@ -43,3 +43,9 @@ def test_a_build_does_not_import_the_sdk(tmp_path):
     done = subprocess.run(command, cwd=ROOT / "examples/aws_pool", capture_output=True, text=True, check=True)
     assert "sqlglot" in done.stderr
     assert "databricks.sdk" not in done.stderr
+
+
+def test_output_is_utf_8_whatever_the_locale(workdir):
+    workdir.write({"project.yml": "project: Größe"})
+    done = subprocess.run([*GEN, "build"], env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert "`Größe`" in done.stderr.decode()

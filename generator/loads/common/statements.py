@@ -14,7 +14,7 @@ from generator.model.limits import MAX_SQL_DEPTH
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of every statement that it keeps as plain text.
 
-_DIALECT = Databricks()
+_TOKENIZER, _PARSER = Databricks().tokenizer(), Databricks().parser()
 _NAME = r"(?:\w+|`(?:[^`]|``)+`)"
 _LEXEMES = re.compile(
     rf"""(?P<comment>--[^\n]*|/\*.*?\*/)
@@ -129,7 +129,7 @@ def _parsed(text: str, statement: Statement, temporary: set[str]) -> Statement:
     if len(sql) > MAX_SQL_DEPTH and _depth(sql) > MAX_SQL_DEPTH:
         raise BadSql(f"the SQL is nested more than {MAX_SQL_DEPTH} deep", first.start())
     try:
-        tree = _DIALECT.parse(sql)[0]
+        tree = _PARSER.parse(_TOKENIZER.tokenize(sql), sql)[0]
     except ParseError as error:
         found: dict[str, Any] = {"line": 1, "highlight": first[0], "description": str(error)}
         found |= error.errors[0] if error.errors else {}
