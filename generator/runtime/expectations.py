@@ -78,7 +78,7 @@ def check(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
         breaks = " OR ".join(aside) if any(counts[flag] for flag in aside) else None
         kept = (flagged.where(f"NOT ({breaks})") if breaks else rows).selectExpr(*names)
         rejected = (flagged.where(breaks) if breaks else flagged.limit(0)).selectExpr(
-            f"concat_ws('; ', {rules}) AS rules", f"to_json(struct({', '.join(names)})) AS data"
+            f"concat_ws('; ', {rules}) AS rules", f"{_as_json(rows)} AS data"
         )
 
     for each in expectations:
@@ -90,6 +90,17 @@ def check(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
             low, high = (count if each.setting.get(end) is None else int(each.setting[end]) for end in ("min", "max"))
             findings.append((each, int(not low <= count <= high), _rows(count)))
     return Verdict(findings, kept, rejected)
+
+
+def _as_json(rows: DataFrame) -> str:
+    """Decimals and timestamps go as text, which every engine writes alike and no JSON reader rounds."""
+    values = (
+        f"CAST({quoted(name)} AS STRING) AS {quoted(name)}"
+        if kind.startswith(("decimal", "timestamp"))
+        else quoted(name)
+        for name, kind in rows.dtypes
+    )
+    return f"to_json(struct({', '.join(values)}))"
 
 
 def _rows(count: int) -> str:

@@ -78,6 +78,15 @@ def test_a_rerun_with_good_rows_empties_the_quarantine(notebook):
         assert notebook.rows("select count(*) from marts.orders_quarantine") == [(aside,)]
 
 
+def test_a_quarantined_row_reads_the_same_on_every_engine(notebook):
+    with notebook(table="marts.orders") as run:
+        run.expect("marts.orders", condition="id > 0", on_violation="quarantine")
+        run.write(run.transform("select id, -1.50 as n, timestamp'2026-03-01 14:00:00' as t from range(1)"))
+    assert notebook.rows("select data from marts.orders_quarantine") == [
+        ('{"id":0,"n":"-1.50","t":"2026-03-01 14:00:00"}',)
+    ]
+
+
 def test_a_rule_on_what_a_script_wrote_is_still_checked(notebook):
     with pytest.raises(genrun.ExpectationFailed), notebook(table="marts.orders") as run:
         run.expect("marts.orders", not_null=["id"])
