@@ -63,11 +63,11 @@ def _repair_deployed(
 ) -> None:
     from generator.operations.repair import latest_failed, overtaken
     from generator.workspace.repair import repair_run, run_to_repair
-    from generator.workspace.runs import history
+    from generator.workspace.runs import RECENT, history
 
     with place.opened() as deployment:
         if run_id is None:
-            run_id = latest_failed(history(deployment, deployment.outermost())).run_id
+            run_id = latest_failed(history(deployment, deployment.outermost(), RECENT)).run_id
         run, later = run_to_repair(deployment, run_id)
         _warn(overtaken(run, later))
         say = remote.teller(json)

@@ -92,10 +92,10 @@ def conclude(result: "Result", warehouse: "Warehouse", metadata: Path, json: boo
     from generator.local.progress import summary
     from generator.local.rows import as_json
     from generator.operations.flow import CANCELED
-    from generator.operations.text import outcome, run_data
+    from generator.operations.text import run_data
 
     stream, ended = sys.stderr if json else sys.stdout, job_run(result.note)
-    print(*summary(result, warehouse), *[outcome(ended)] * bool(ended.repairs), sep="\n", file=stream)
+    print(*summary(result, warehouse), sep="\n", file=stream)
     if json:
         details = {
             "loads": list(map(asdict, result.loads.values())),

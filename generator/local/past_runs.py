@@ -31,7 +31,7 @@ class LocalRuns:
         jobs = runnable_jobs(resolve_jobs(compilation.files, note.target), compilation.plan)
         run = job_run(note)
         own = [each for each in self._records if (each.row_audit_id, each.dt) == (run.row_audit_id, run.dt)]
-        attempts = _attempts(note, loads_in(note, jobs), own)
+        attempts = _attempts(self.warehouse, note, loads_in(note, jobs), own)
         return _to_last_record(run, own), Node(run.job, (Attempt(run.state),), (), job_tree(run.job, jobs, attempts))
 
     def records(self, load: str | None = None, dt: str | None = None) -> list[Record]:
@@ -67,11 +67,14 @@ def loads_in(note: RunNote, jobs: Mapping[str, Job]) -> list[str]:
     return [load for load in loads_of(note.job, jobs) if note.only is None or load in note.only]
 
 
-def _attempts(note: RunNote, loads: Sequence[str], records: Sequence[Record]) -> dict[str, tuple[Attempt, ...]]:
+def _attempts(
+    warehouse: Warehouse, note: RunNote, loads: Sequence[str], records: Sequence[Record]
+) -> dict[str, tuple[Attempt, ...]]:
     found: dict[str, list[Attempt]] = {load: [] for load in loads}
     for record in records:
         state = FAILED if record.status == ERROR else record.status
-        found.get(record.load, []).append(Attempt(state, _span(record), record.failed_stage, record.error))
+        log = warehouse.log_file(note.run_id, record.load).absolute().as_uri()
+        found.get(record.load, []).append(Attempt(state, _span(record), record.failed_stage, record.error, log))
     for load, attempts in found.items():
         state = note.loads.get(load) or (attempts[-1].state if attempts else WAITING)
         if attempts and state == CANCELED and attempts[-1].span and attempts[-1].span.start >= note.passes[-1][0]:

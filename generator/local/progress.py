@@ -10,10 +10,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from rich.text import Text
 
 from generator.local.jobs import RETRYING, LoadResult
+from generator.local.past_runs import job_run
 from generator.local.runner import Result
 from generator.local.warehouse import Warehouse
 from generator.operations.flow import CANCELED, EXCLUDED, FAILED, NOT_RUN, RUNNING, SKIPPED, SUCCESS, UPSTREAM_FAILED
-from generator.operations.text import word
+from generator.operations.text import outcome, word
 
 _STYLES = {
     SUCCESS: "green",
@@ -59,8 +60,11 @@ def summary(result: Result, warehouse: Warehouse) -> Iterator[str]:
         yield f"would notify {sent}"
     counts = Counter(load.state for load in result.loads.values())
     tally = ", ".join(f"{counts[state]} {word(state)}" for state in _STYLES if counts[state]) or "no loads"
-    outcome = {SUCCESS: "succeeded", FAILED: "failed", CANCELED: "was canceled"}[note.status]
-    yield f"Run {note.run_id} of {note.job} for {note.parameters['dt']} {outcome} in {note.seconds:.1f} s: {tally}"
+    if note.repair_count:
+        yield f"{outcome(job_run(note))}; in this repair, {tally}"
+        return
+    ending = {SUCCESS: "succeeded", FAILED: "failed", CANCELED: "was canceled"}[note.status]
+    yield f"Run {note.run_id} of {note.job} for {note.parameters['dt']} {ending} in {note.seconds:.1f} s: {tally}"
 
 
 def _line(result: LoadResult) -> Text:

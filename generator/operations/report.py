@@ -8,11 +8,12 @@ from typing import Any
 
 from generator.operations import text
 from generator.operations.flow import FAILED
-from generator.operations.runs import JobRun, Node, Span
+from generator.operations.runs import Attempt, JobRun, Node, Span
 from generator.operations.wording import clock
 from generator.runtime.records import ERROR, Record
 from generator.templating import Templates
 
+_MARGIN = 107  # Percent: the last name may run past the axis.
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400)
 
 
@@ -28,6 +29,14 @@ class _Axis:
 
     def percent(self, moment: float) -> float:
         return 100 * sum(min(max(moment - span.start, 0), span.seconds) for span in self.passes) / self.seconds
+
+    def bars(self, lane: Sequence[Node]) -> Iterator[tuple[str, Attempt, float, float, float]]:
+        """Each attempt with its left edge, its width, and the room for its name, which may run on to the next bar."""
+        timed = [(each.span, load.name, each) for load in lane for each in load.attempts if each.span]
+        timed.sort(key=lambda bar: bar[0])
+        lefts = [self.percent(span.start) for span, _, _ in timed]
+        for (span, name, attempt), left, limit in zip(timed, lefts, [*lefts[1:], _MARGIN], strict=True):
+            yield name, attempt, round(left, 3), round(self.percent(span.end) - left, 3), round(limit - left, 3)
 
     def ticks(self) -> list[tuple[float, str]]:
         step = next((step for step in _STEPS if self.seconds / step <= 10), self.seconds / 10)

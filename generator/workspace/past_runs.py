@@ -6,7 +6,7 @@ from generator.operations.runs import JobRun, Node
 from generator.runtime.records import Record
 from generator.workspace.deployment import Deployment
 from generator.workspace.records import read_records, with_records
-from generator.workspace.runs import get_run, history, summary, top_run
+from generator.workspace.runs import RECENT, get_run, history, summary, top_run
 from generator.workspace.tree import TreeReader
 
 
@@ -16,7 +16,7 @@ class DeployedRuns:
     sql_warehouse: str | None
 
     def latest(self, most: int, dt: str) -> list[JobRun]:
-        listed = history(self.deployment, self.deployment.outermost(), None if dt else most)
+        listed = history(self.deployment, self.deployment.outermost(), None if dt else max(most, RECENT))
         chosen = [run for run in listed if run.dt.startswith(dt)][-most:]
         return [summary(self.deployment, get_run(self.deployment, run.run_id)) for run in chosen]  # With repairs.
 

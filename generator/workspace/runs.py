@@ -28,6 +28,8 @@ from generator.runtime.settings import delivery
 from generator.workspace.deployment import Deployment
 
 POLL_SECONDS = 5
+#: How many of each job's runs are searched for the latest. Sixty days of an hourly job would take 58 requests.
+RECENT = 100
 _UNDER_WAY = {"BLOCKED": WAITING, "QUEUED": QUEUED}
 _ENDED = {"TERMINATED": FAILED, "INTERNAL_ERROR": FAILED, "SKIPPED": CANCELED}
 _RESULTS = {
@@ -80,12 +82,16 @@ def top_run(deployment: Deployment, run_id: int) -> Run:
 def history(
     deployment: Deployment, keys: Iterable[str], most: int | None = None, since: int | None = None
 ) -> list[JobRun]:
-    """These jobs' runs, oldest first, without those that a workflow started. A listing has no repair history."""
+    """Of each job's `most` last runs, those that no workflow started, oldest first. Their repairs are not listed."""
     runs: list[JobRun] = []
     for key in keys:
         listed = deployment.client.jobs.list_runs(job_id=deployment.ids[key], limit=25, start_time_from=since)
         nested = _is_nested(deployment, key)
-        runs += islice((summary(deployment, run) for run in listed if not (nested and _is_child(run))), most)
+        runs += (
+            summary(deployment, run)
+            for run in islice(listed, most)
+            if not (nested and run.trigger == TriggerType.RUN_JOB_TASK)
+        )
     return sorted(runs, key=lambda run: (run.started, run.run_id))
 
 
@@ -124,10 +130,6 @@ def _job_run(deployment: Deployment, run: Run) -> Run:
     return get_run(deployment, run.job_run_id) if run.job_run_id and run.job_run_id != run.run_id else run
 
 
-def _is_child(run: BaseRun) -> bool:
-    return run.trigger == TriggerType.RUN_JOB_TASK
-
-
 def _is_nested(deployment: Deployment, key: str) -> bool:
-    """A workflow that a job starts was started by somebody else's, as in the Jobs UI's backfill."""
+    """Any other job that a job starts was started by somebody else's, and its run is an outermost one of ours."""
     return any(task["task_key"] == key for job in deployment.jobs.values() for task in job.get("tasks", []))

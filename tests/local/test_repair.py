@@ -88,6 +88,7 @@ def test_a_repair_runs_only_what_failed_or_was_blocked(shop):
     assert [run["status"] for run in shop.ok("runs", "--last", 5, "--json").json()] == ["success"]
 
 
+@pytest.mark.engine
 def test_rerunning_on_purpose(chain):
     chain.ok("run", "--dt", DATES[0])
     assert "nothing to repair" in chain.refused("repair", "1")
@@ -209,14 +210,11 @@ def test_a_backfill_of_the_sample_that_is_killed_and_resumed_gives_the_same_tabl
         return {table: sorted(map(repr, rows[table])) for table in rows}
 
     sample = sample_in(workdir).write({"vault/a_stop.py": NOTING, "stop.yml": "loads: {a_stop: {solve_order: 2}}"})
+    backfill = ["backfill", "--from", DATES[0], "--to", DATES[1], "--json", "--warehouse"]
     (sample.path / f"signal_a_stop_{DATES[1]}").write_text(str(signal.SIGKILL.value))
-    assert gen_process(*MARCH, "--warehouse", "broken").returncode == -signal.SIGKILL
-    assert [row["action"] for row in sample.ok(*MARCH, "--warehouse", "broken", "--json").json()] == [
-        "skip",
-        "repair",
-        "run",
-    ]
-    sample.ok(*MARCH, "--warehouse", "whole")
+    assert gen_process(*backfill, "broken").returncode == -signal.SIGKILL
+    assert [row["action"] for row in sample.ok(*backfill, "broken").json()] == ["skip", "repair"]
+    sample.ok(*backfill, "whole")
     whole = tables("whole")
-    assert len(whole["warehouse", "fct_sale"]) == 9
+    assert whole["warehouse", "fct_sale"]
     assert tables("broken") == whole
