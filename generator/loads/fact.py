@@ -76,55 +76,50 @@ class Fact(GeneratedKind):
     def generate(self, scope: Scope) -> Program:
         settings = self.fact
         source: Kind = named(scope, settings.source, (Link, Bridge, Sql, Python), "fact", "source")
-        events = events_of(scope, source, settings.satellites) if isinstance(source, Link | Bridge) else None
-        if not events and (settings.satellites or not settings.at):
+        if isinstance(source, Link | Bridge):
+            events = events_of(scope, source, settings.satellites)
+            events.use(scope, "load_ts")
+        elif settings.satellites or not settings.at:
             message = f"`{source.name}` is no link or bridge, so the fact needs `at`, and can have no `satellites`"
             refuse(scope, message, "fact", "satellites" if settings.satellites else "source")
-        used: dict[str, str] = {}
-
-        def column(name: str, *path: str | int) -> str:
-            used[name] = events.sql(scope, name, *path) if events else f"source.`{name.replace('`', '``')}`"
-            return f"`{name.replace('`', '``')}`"
-
-        values = {}
-        for name, each in settings.columns.items():
-            path = ("fact", "columns", name)
-            for needed in columns_in(scope, each.sql, *path, "sql") if each.sql else ():
-                column(needed, *path, "sql")
-            sql = enclosed(each.sql) if each.sql else column((each.from_ or name).lower(), *path)
-            values[name] = f"CAST({sql} AS {each.type})"
-        lookups = []
-        for index, reference in enumerate(settings.dimensions):
-            at = ("fact", "dimensions", index)
-            dimension = named(scope, reference.dimension, (Dimension,), *at)
-            hub = dimension.hub(scope)
-            if events and not reference.key:
-                sql = column(_role_column(scope, events, reference, dimension, *at), *at)
-            else:
-                names, key_types = reference.key or hub.hub.key, hub.key_types(scope).values()
-                if len(names) != len(key_types):
-                    refuse(scope, f"`key` needs one column for each of {listed(hub.hub.key)}", *at, "key")
-                parts = zip(names, key_types, strict=True)
-                sql = hashing(scope).key([Value(f"CAST({column(n, *at, 'key')} AS {kind})", kind) for n, kind in parts])
-            lookups.append(Lookup(dimension, f"{reference.role or dimension.entity}_key", hub.hash_key, sql))
+        else:
+            events = Events({})
+        values = {name: _value(scope, events, name, column) for name, column in settings.columns.items()}
+        lookups = [_lookup(scope, events, each, index) for index, each in enumerate(settings.dimensions)]
         types = [*((each.column, "string") for each in lookups), *((n, c.type) for n, c in settings.columns.items())]
         require(scope, settings.grain, dict(types), self.name, "fact", "grain")
         if settings.at:
             require(scope, [settings.at], settings.columns, self.name, "fact", "at")
             if settings.columns[settings.at].type not in ("date", "timestamp"):
                 refuse(scope, f"`{settings.at}` is neither a date nor a timestamp", "fact", "at")
-        if events:
-            column("load_ts")
-        joins = [
-            join
-            for join in (events.joins if events else ())
-            if join.required or any(sql.startswith(f"`{join.alias}`.") for sql in used.values())
-        ]
-        query = self.sql(
-            scope, source=source, vault_source=bool(events), used=used, joins=joins, values=values, lookups=lookups
-        )
-        inputs = tables_of(scope, [source, *(join.load for join in joins), *(each.dimension for each in lookups)])
-        return self.program(scope, types, {"grain": settings.grain}, "derive", query, inputs=inputs, key=settings.grain)
+        query = self.sql(scope, source=source, events=events, values=values, lookups=lookups)
+        read = [source, *(join.load for join in events.needed_joins), *(each.dimension for each in lookups)]
+        identity = {"grain": settings.grain}
+        return self.program(scope, types, identity, "derive", query, inputs=tables_of(scope, read), key=settings.grain)
+
+
+def _value(scope: Scope, events: Events, name: str, column: Column) -> str:
+    path = ("fact", "columns", name)
+    if not column.sql:
+        return f"CAST({events.use(scope, (column.from_ or name).lower(), *path)} AS {column.type})"
+    for needed in columns_in(scope, column.sql, *path, "sql"):
+        events.use(scope, needed, *path, "sql")
+    return f"CAST({enclosed(column.sql)} AS {column.type})"
+
+
+def _lookup(scope: Scope, events: Events, reference: Reference, index: int) -> Lookup:
+    at = ("fact", "dimensions", index)
+    dimension = named(scope, reference.dimension, (Dimension,), *at)
+    hub = dimension.hub(scope)
+    if events.roles and not reference.key:
+        sql = events.use(scope, _role_column(scope, events, reference, dimension, *at), *at)
+    else:
+        names, types = reference.key or hub.hub.key, hub.key_types(scope).values()
+        if len(names) != len(types):
+            refuse(scope, f"`key` needs one column for each of {listed(hub.hub.key)}", *at, "key")
+        columns = (events.use(scope, name, *at, "key") for name in names)
+        sql = hashing(scope).key([Value(f"CAST({c} AS {kind})", kind) for c, kind in zip(columns, types, strict=True)])
+    return Lookup(dimension, f"{reference.role or dimension.entity}_key", hub.hash_key, sql)
 
 
 def _role_column(scope: Scope, events: Events, reference: Reference, dimension: Dimension, *at: str | int) -> str:

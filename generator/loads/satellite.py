@@ -34,7 +34,7 @@ class SatelliteSettings(Settings):
     multi_active: ColumnNames = ()
     """The columns that tell apart the rows that a key has at one time. A change to any row stores them all."""
     driving_key: Annotated[Many[Text], AfterValidator(distinct)] = ()
-    """The roles of a link that have one relationship at a time, which makes this an effectivity satellite."""
+    """A link's roles and dependent keys that have one relationship at a time: an effectivity satellite."""
     deletes: Text | None = None
     """A `deletes` load of the same stage and key. The views then leave a key out while it is deleted."""
 
@@ -151,15 +151,17 @@ class Satellite(GeneratedKind):
         return link.relationship(scope, found[0])
 
     def _driving_key(self, scope: Scope, link: Link, found: Relationship) -> tuple[str, list[Value]]:
-        roles, driving = link.roles(scope), []
+        roles = link.roles(scope)
+        parts = found.keys | {name: [found.own[name]] for name in link.link.dependent_keys}
+        driving = []
         for index, name in enumerate(self.satellite.driving_key):
-            matches = [role for role in roles.values() if name.lower() == role.name or name == role.hub.name]
-            if len(matches) != 1:
-                message = f"`{name}` does not name one role of `{link.name}`{suggest(name, roles)}"
+            matches = [role.name for role in roles.values() if name == role.hub.name]
+            if name.lower() not in parts and len(matches) != 1:
+                message = f"`{name}` does not name one role or dependent key of `{link.name}`{suggest(name, parts)}"
                 refuse(scope, message, "satellite", "driving_key", index)
-            driving += matches
-        key = [value for role in driving for value in found.keys[role.name]]
-        return driving[0].column if len(driving) == 1 else "hk_driving", key
+            driving.append(name.lower() if name.lower() in parts else matches[0])
+        column = roles[driving[0]].column if len(driving) == 1 and driving[0] in roles else "hk_driving"
+        return column, [value for name in driving for value in parts[name]]
 
     def _payload(self, scope: Scope, stage: Stage, key: list[Value]) -> dict[str, Value]:
         names = self.satellite.columns

@@ -134,7 +134,7 @@ class Files(Source):
                 raise
         found = [Path(pattern)] if Path(pattern).exists() else map(Path, glob(pattern))  # noqa: PTH207 (it may be absolute)
         files = (file for path in found for file in (path.iterdir() if path.is_dir() else [path]))
-        return sorted(str(file) for file in files if file.is_file() and not file.name.startswith(("_", ".")))
+        return sorted(str(file.absolute()) for file in files if file.is_file() and not file.name.startswith(("_", ".")))
 
 
 @dataclass(frozen=True)

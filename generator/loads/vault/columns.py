@@ -16,7 +16,7 @@ WHOLE_NUMBERS = ("tinyint", "smallint", "int", "bigint")
 FLOATS = ("float", "double")
 _TYPES = (*WHOLE_NUMBERS, *FLOATS, "string", "boolean", "date", "timestamp", "binary")
 _SYNONYMS = {"integer": "int", "long": "bigint", "short": "smallint", "byte": "tinyint", "real": "float"}
-#: Every generated table ends in these.
+#: Every generated table starts with these: Delta keeps the statistics that let it skip files for 32 columns only.
 BOOKKEEPING = {"load_ts": "timestamp", "record_source": "string", "row_audit_id": "string"}
 
 

@@ -1,7 +1,6 @@
 """The rows that a fact is made from: its source, joined to hubs and satellites, with a name for each column."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from generator.loads.link import Link, Role
 from generator.loads.satellite import Satellite
 from generator.loads.vault.generated import named, refuse
 from generator.model.problems import listed, suggest
+from generator.runtime.sql import quoted
 
 
 class Join(NamedTuple):
@@ -25,31 +25,44 @@ class Join(NamedTuple):
     required: bool = False
 
 
-@dataclass
+class Field(NamedTuple):
+    """A column that a fact may use."""
+
+    #: A name for it that is not ambiguous.
+    long_name: str
+    sql: str
+    #: None for a column of the source itself.
+    join: Join | None
+
+
+@dataclass(frozen=True)
 class Events:
+    #: Empty for a source outside the vault, whose columns only a run can tell.
     roles: dict[str, Role]
-    #: Each name, with the join that has it, or None for the source itself. A name that two have is ambiguous.
-    owners: defaultdict[str, list[Join | None]] = field(default_factory=lambda: defaultdict(list))
-    #: The column that each name stands for, where it is another.
-    spelled: dict[str, str] = field(default_factory=dict)
+    fields: dict[str, list[Field]] = field(default_factory=dict)
     joins: list[Join] = field(default_factory=list)
+    used: dict[str, Field] = field(default_factory=dict)
 
-    def add(self, join: Join, prefix: str, names: Sequence[str]) -> None:
-        self.joins.append(join)
+    def add(self, join: Join | None, prefix: str, names: Iterable[str]) -> None:
+        self.joins.extend([join] if join else [])
         for name in names:
-            self.owners[name].append(join)
-            self.owners[f"{prefix}_{name}"].append(join)
-            self.spelled[f"{join.alias}.{prefix}_{name}"] = name
+            found = Field(f"{prefix}_{name}", f"`{join.alias}`.`{name}`" if join else f"source.`{name}`", join)
+            for each in (name, found.long_name):
+                self.fields.setdefault(each, []).append(found)
 
-    def sql(self, scope: Scope, name: str, *path: str | int) -> str:
-        """The column of this name, which the setting at `path` uses."""
-        if name not in self.owners:
-            refuse(scope, f"the source and its satellites have no column `{name}`{suggest(name, self.owners)}", *path)
-        join, *others = self.owners[name]
-        if others:
-            choices = [key.partition(".")[2] for key, column in self.spelled.items() if column == name]
-            refuse(scope, f"`{name}` is ambiguous; write one of {listed(choices)}", *path)
-        return f"`{join.alias}`.`{self.spelled.get(f'{join.alias}.{name}', name)}`" if join else f"source.`{name}`"
+    def use(self, scope: Scope, name: str, *path: str | int) -> str:
+        """Notes that the setting at `path` uses this column, and gives its name as SQL."""
+        found = self.fields.get(name, []) if self.roles else [Field(name, f"source.{quoted(name)}", None)]
+        if not found:
+            refuse(scope, f"the source and its satellites have no column `{name}`{suggest(name, self.fields)}", *path)
+        if len(found) > 1:
+            refuse(scope, f"`{name}` is ambiguous; write one of {listed(each.long_name for each in found)}", *path)
+        self.used[quoted(name)] = found[0]
+        return quoted(name)
+
+    @property
+    def needed_joins(self) -> list[Join]:
+        return [join for join in self.joins if join.required or any(each.join is join for each in self.used.values())]
 
 
 def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) -> Events:
@@ -58,13 +71,11 @@ def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) ->
     else:
         route = source.route(scope)
         events, links = Events(route.roles), route.links
-    for name in ("load_ts", *(role.column for role in events.roles.values()), *(link.hash_key for link in links)):
-        events.owners[name].append(None)
+    hash_keys = [*(role.column for role in events.roles.values()), *(link.hash_key for link in links)]
+    events.add(None, source.identifier, ["load_ts", *hash_keys])
     for link in links:
-        if link is source:
-            events.owners.update({name: [None] for name in link.own_types(scope)})
-        else:
-            events.add(_join(scope, link, link.identifier, link.hash_key), link.identifier, list(link.own_types(scope)))
+        own = None if link is source else _join(scope, link, link.identifier, link.hash_key)
+        events.add(own, link.identifier, link.own_types(scope))
     for role in events.roles.values():
         events.add(_join(scope, role.hub, f"gen_{role.name}", role.column), role.name, role.hub.hub.key)
     for index, name in enumerate(satellites):

@@ -79,7 +79,7 @@ class GeneratedKind(TableKind):
     ) -> dict[str, Any]:
         """What `templates/loads/declaration.py.j2` needs."""
         types: dict[str, str] = {}
-        for name, kind in (*columns, *BOOKKEEPING.items()):
+        for name, kind in (*BOOKKEEPING.items(), *columns):
             if name in types:
                 refuse(scope, f"{scope.table} would have two columns named `{name}`; rename one", self.kind)
             types[name] = kind

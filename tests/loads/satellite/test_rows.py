@@ -1,0 +1,36 @@
+import pytest
+
+from tests.loads.vault.warehouses import define, deliver, texts
+
+LOADS = """
+    stg: {stage: {csv: "in/{dt}/a.csv", delivery: increment, columns: {nr: int, line: int, sku: string}}}
+    stg_more: {stage: {csv: {path: "in/{dt}/b.csv", optional: true}, columns: {sku: string}}}
+    hub_order: {hub: {key: [nr], sources: [stg]}}
+    hub_sku: {hub: {key: [sku], sources: [stg%s]}}
+    lnk_line: {link: {hubs: [hub_order, hub_sku], dependent_keys: [line], sources: [stg]}}
+    eff: {satellite: {parent: lnk_line, source: stg, driving_key: [order, line]}}
+"""
+
+
+@pytest.mark.engine
+def test_a_daily_load_needs_no_earlier_delivery_and_keeps_what_a_former_source_gave(workdir, local):
+    define(workdir, LOADS % ", stg_more")
+    deliver(workdir, "2026-03-01", a="nr,line,sku / 1,1,a / 1,2,b", b="sku / rare")
+    deliver(workdir, "2026-03-02", a="nr,line,sku / 1,1,a / 1,2,c")
+    local.run(dt="2026-03-01")
+    define(workdir, LOADS % "")
+    local.run(dt="2026-03-01", only=["hub_sku"])
+    local.rows("delete from v.stg")
+    local.run(dt="2026-03-02", only=["stg", "hub_sku", "lnk_line", "eff"])
+    assert texts(local, "select sku, load_ts from v.hub_sku") == [
+        "- 1900-01-01",
+        "a 03-01",
+        "b 03-01",
+        "c 03-02",
+        "rare 03-01",
+    ]
+    lines = """
+        select line, sku, valid_from, valid_to
+        from v.eff_history join v.lnk_line using (hk_line) join v.hub_sku using (hk_sku)
+    """
+    assert texts(local, lines) == ["1 a 03-01 9999-12-31", "2 b 03-01 03-02", "2 c 03-02 9999-12-31"]
