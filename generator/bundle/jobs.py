@@ -54,7 +54,9 @@ class TargetJobs:
         workflow, batches = self.project.workflows[name], self.workflows[name]
         loads = (load for batch in batches for load in self.warehouse.batches[batch])
         job = (
-            self._head(name, "workflow", workflow) | start_fields(workflow) | _outermost(workflow, self.project, set())
+            self._head(name, "workflow", workflow)
+            | start_fields(workflow, self.warehouse)
+            | _outermost(workflow, self.project, set())
         )
         job["parameters"] = job_parameters(self.project, workflow, self._parameters(loads), holds_notebooks=False)
         job["tasks"] = [_run_job(batch, after) for batch, after in batch_order(self.plan, batches).items()]

@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
-from generator.check.variables import CATALOG
+from generator.check.variables import CATALOG, SCHEMA_PREFIX
+from generator.check.warehouse import Warehouse
 from generator.model.project import Workflow
 from generator.model.triggers import Debounced
 
 
-def start_fields(workflow: Workflow) -> dict[str, Any]:
+def start_fields(workflow: Workflow, warehouse: Warehouse) -> dict[str, Any]:
     # Never UNPAUSED: stated, it would beat development mode, and every developer's copy would run on schedule.
     pause = {"pause_status": "PAUSED"} if workflow.paused else {}
     if schedule := workflow.schedule:
@@ -20,7 +21,7 @@ def start_fields(workflow: Workflow) -> dict[str, Any]:
         fields["file_arrival"] = {"url": arrival.url.rstrip("/") + "/", **_debounced(arrival)}
     if update := trigger.table_update:
         fields["table_update"] = {
-            "table_names": [*map(_in_catalog, update.tables)],
+            "table_names": [_full_name(table, warehouse) for table in update.tables],
             "condition": update.condition,
             **_debounced(update),
         }
@@ -29,8 +30,11 @@ def start_fields(workflow: Workflow) -> dict[str, Any]:
     return {"trigger": fields | pause}
 
 
-def _in_catalog(table: str) -> str:
-    return table if re.sub(r"\$\{.*?\}", "", table).count(".") == 2 else f"${{var.{CATALOG}}}.{table}"
+def _full_name(table: str, warehouse: Warehouse) -> str:
+    if re.sub(r"\$\{.*?\}", "", table).count(".") == 2:
+        return table
+    prefixed = warehouse.project.prefixed and tuple(table.lower().split(".")) in warehouse.writers
+    return f"${{var.{CATALOG}}}." + f"${{var.{SCHEMA_PREFIX}}}" * prefixed + table
 
 
 def _debounced(trigger: Debounced) -> dict[str, int]:

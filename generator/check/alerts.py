@@ -2,6 +2,7 @@
 
 from generator.check.warehouse import Warehouse
 from generator.model.alerts import Alerts
+from generator.model.inherited import JobSettings
 from generator.model.report import Report
 from generator.model.settings import KeyPath
 
@@ -32,6 +33,9 @@ def _check_thresholds(level: Alerts, path: KeyPath, report: Report) -> None:
     events = level.notify.events() if level.notify else {}
     if "duration" in events and not level.expected_duration:
         report.error("a `duration` alert never fires without `expected_duration`", *path, "notify", "duration")
+    limit = getattr(level, "job_timeout" if isinstance(level, JobSettings) else "timeout")
+    if "duration" in events and limit and (level.expected_duration or 0) >= limit:
+        report.error("the run times out first, so the `duration` alert never fires", *path, "expected_duration")
     if "backlog" in events and not any(metric.startswith("STREAMING") for metric in level.health_rules()):
         report.error(
             "a `backlog` alert never fires without `max_backlog`, such as `{seconds: 10m}`", *path, "notify", "backlog"

@@ -6,6 +6,7 @@ from typing import Any
 
 from generator.model.compute import SECRET_REFERENCE, Compute, azure_key_property
 from generator.model.files import INIT, ProjectFiles, in_project
+from generator.model.project import Project
 from generator.model.report import Report
 from generator.model.settings import KeyPath
 from generator.reader.metadata import Variant
@@ -23,21 +24,23 @@ _KEPT_WITH_POOL = {
 Faults = Iterator[tuple[str, KeyPath]]
 
 
-def check_compute(variant: Variant, files: ProjectFiles, report: Report) -> None:
+def check_compute(variant: Variant, target: str, files: ProjectFiles, report: Report) -> None:
     for name, compute in variant.project.compute.items():
         if compute.cluster is None:
             continue
         faults: list[tuple[str, KeyPath]] = [
             (message, ("cluster", *path)) for message, path in cluster_faults(compute.cluster)
         ]
-        faults += _literal_secrets({"spark_conf": compute.spark_conf})
+        faults += literal_secrets(
+            {"cluster": compute.cluster, "spark_conf": compute.spark_conf}, variant.project, target
+        )
         lists: dict[KeyPath, Any] = {
             ("cluster", "init_scripts"): compute.cluster.get("init_scripts"),
             ("init_scripts",): compute.init_scripts,
         }
         for path, scripts in lists.items():
             for index, script in enumerate(scripts if isinstance(scripts, list | tuple) else ()):
-                faults += [(message, (*path, index)) for message in _script_faults(script, compute)]
+                faults += [(message, (*path, index)) for message in script_faults(script, compute)]
                 if file := project_script(script):
                     files.ship(file, report.place("compute", name, *path, index), INIT)
         for index, driver in enumerate(compute.install.jdbc_drivers if compute.install else ()):
@@ -87,7 +90,6 @@ def cluster_faults(cluster: dict[str, Any]) -> Faults:
         yield from _pool_faults(cluster)
     elif cluster.get("driver_instance_pool_id"):
         yield "without an `instance_pool_id` for the workers, the CLI would drop this", ("driver_instance_pool_id",)
-    yield from _literal_secrets(cluster)
 
 
 def _pool_faults(cluster: dict[str, Any]) -> Faults:
@@ -97,14 +99,17 @@ def _pool_faults(cluster: dict[str, Any]) -> Faults:
     for cloud, kept in _KEPT_WITH_POOL.items():
         for key in cluster[cloud] if isinstance(cluster.get(cloud), dict) else ():
             if key != kept:
-                yield f"the pool decides `{cloud}.{key}`, and the CLI would drop it; set it on the pool", (cloud, key)
+                yield (
+                    f"the pool decides `{cloud}.{key}`, and the CLI would drop it; remove it, or set it to null",
+                    (cloud, key),
+                )
 
 
-def _literal_secrets(settings: dict[str, Any], path: KeyPath = ()) -> Faults:
+def literal_secrets(settings: dict[str, Any], project: Project, target: str, path: KeyPath = ()) -> Faults:
     for key, value in settings.items():
         if isinstance(value, dict) and key != "custom_tags":
-            yield from _literal_secrets(value, (*path, key))
-        elif isinstance(value, str) and not SECRET_REFERENCE.fullmatch(value):
+            yield from literal_secrets(value, project, target, (*path, key))
+        elif isinstance(value, str) and not SECRET_REFERENCE.fullmatch(project.resolved(value, target)):
             if "{{secrets" in value:
                 yield "a secret reference must be the whole value, in the form {{secrets/SCOPE/KEY}}", (*path, key)
             elif _SECRET_KEY.search(key) and value.lower() not in ("", "true", "false"):
@@ -114,7 +119,7 @@ def _literal_secrets(settings: dict[str, Any], path: KeyPath = ()) -> Faults:
                 )
 
 
-def _script_faults(script: Any, compute: Compute) -> Iterator[str]:
+def script_faults(script: Any, compute: Compute) -> Iterator[str]:
     if not isinstance(script, dict) or not all(isinstance(location, dict) for location in script.values()):
         return  # a bundle variable
     if len(script) != 1:

@@ -13,19 +13,29 @@ from generator.model.report import Report
 from generator.reader.metadata import Metadata
 
 
-def compile_loads(metadata: Metadata, parameters: Mapping[str, str], report: Report) -> dict[str, CheckedLoad]:
-    around = Surroundings(metadata.project, metadata.loads, {}, parameters, metadata.files, metadata.templates, report)
-    around = replace(around, writers=_writers(around))
-    loads = {name: _compile(Scope(load, around)) for name, load in metadata.loads.items()}
-    if all(load.enabled for load in metadata.loads.values()):
+def surroundings(metadata: Metadata, parameters: Mapping[str, str], report: Report) -> Surroundings:
+    around = Surroundings(
+        metadata.project, metadata.loads, {}, {}, parameters, metadata.files, metadata.templates, report
+    )
+    writers, contributors = _writers(around)
+    return replace(around, writers=writers, contributors=contributors)
+
+
+def compile_loads(around: Surroundings) -> dict[str, CheckedLoad]:
+    loads = {name: _compile(Scope(load, around)) for name, load in around.loads.items()}
+    if all(load.enabled for load in around.loads.values()):
         return loads
+    for load in (load for load in loads.values() if load.settings.enabled):
+        for need in (need for need in load.needs if not around.loads[need].enabled):
+            around.report.at(load.needs[need], f"`{need}` is disabled, so its table is not refreshed", warning=True)
     return {name: replace(load, needs=_relinked(load, loads)) for name, load in loads.items() if load.settings.enabled}
 
 
-def _writers(around: Surroundings) -> dict[Table, str]:
+def _writers(around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[str]]]:
     """One writer a table: two would race, and a reader could wait for only one of them."""
     report = around.report
     writers: dict[Table, str] = {}
+    contributors: dict[Table, list[str]] = {}
     names: dict[str, str] = {}
     for name, load in sorted(around.loads.items(), key=lambda item: not item[1].enabled):
         if (first := names.setdefault(name.lower(), name)) != name:
@@ -36,13 +46,13 @@ def _writers(around: Surroundings) -> dict[Table, str]:
         own = around.project.table(load)
         for table in load.writes(own):
             if table != own and around.is_external(str(table)):
-                continue
-            if (first := writers.setdefault(table, name)) != name and load.enabled:
+                contributors.setdefault(table, []).append(name)
+            elif (first := writers.setdefault(table, name)) != name and load.enabled:
                 message = f"`{name}` and `{first}` at {report.place('loads', first, 'table')} both write `{table}`"
                 report.error(f"{message}; a table has one load", "loads", name, "table")
             elif str(table) in (around.project.run_records, around.project.run_records_fallback):
                 report.error(f"`{table}` holds the run records; give this load another table", "loads", name, "table")
-    return writers
+    return writers, contributors
 
 
 def _compile(scope: Scope) -> CheckedLoad:
@@ -57,6 +67,9 @@ def _compile(scope: Scope) -> CheckedLoad:
     expectations = tuple((table, rule) for table, rule in scope.expectations() if table)
     if isinstance(load, NotebookKind):
         _check_notebook(load, scope)
+    elif scope.project.of_batch(load.batch, "backfill") is False:
+        message = "a `task` load cannot sit out backfills with its batch; have it read the parameter `is_backfill`"
+        scope.around.report.at(scope.place(), message, warning=True)
     if len(program.body.encode()) > MAX_CELL_BYTES:
         scope.problem(f"a notebook cell holds at most {MAX_CELL_BYTES // 10**6} MB; split this load", load.kind)
     parameters = frozenset((*scope.parameters, *load.parameters))

@@ -11,8 +11,8 @@ from generator.model.settings import KeyPath
 from generator.reader.metadata import Metadata
 
 #: The dynamic values that a job parameter's default can hold. Databricks passes a misspelt one on as text.
-_DYNAMIC = re.compile(
-    r"job\.(id|name|run_id|repair_count|trigger\.type|trigger\.file_arrival\.location|trigger\.table_update\..+)"
+DYNAMIC_VALUE = re.compile(
+    r"job\.(id|name|run_id|repair_count|trigger\.type|trigger\.(?!time\.)\w+\..+)"
     r"|job\.(start_time|trigger\.time)\.(iso_weekday|is_weekday|iso_date|iso_datetime|year|month|day|hour|minute|second|timestamp_ms)"
     r"|workspace\.(id|url)"
 )
@@ -91,7 +91,7 @@ def check_task_parameters(warehouse: Warehouse, report: Report) -> None:
 
 def _check_value(value: str, path: KeyPath, report: Report) -> None:
     for reference in re.findall(r"\{\{\s*(.*?)\s*\}\}", value):
-        if not _DYNAMIC.fullmatch(reference):
+        if not DYNAMIC_VALUE.fullmatch(reference):
             report.error(
                 f"Databricks does not resolve `{{{{{reference}}}}}` in a job parameter's default; "
                 "it knows values such as `{{job.start_time.iso_date}}`",

@@ -4,9 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import networkx as nx
+
 from generator.check.warehouse import Warehouse
+from generator.model.project import Project
 from generator.model.report import Report
 from generator.model.settings import KeyPath, Settings
+from generator.plan.faults import cycles
 
 _USER = ("userName", "short_name", "domain_friendly_name", "id", "displayName")
 BUILT_IN = (
@@ -37,6 +41,12 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
     for name, load in warehouse.metadata.loads.items():
         for key in load.model_fields_set & _IN_THE_JOB:
             texts += _texts(getattr(load, key), ("loads", name, key))
+    _check_cycles(project, report)
+    for extra in extras.resources:
+        for _, text in _texts(extra.settings, ()):
+            for reference in re.findall(r"\$\{((?:var|resources\.\w+)\.[\w-]+)", text):
+                if reference not in known | resources:
+                    report.unknown("bundle reference", reference, known | resources, extra.place)
     for path, text in texts:
         if "install" in path[:5]:
             report.error("the init script is a file, in which `${...}` is not resolved", *path)
@@ -49,6 +59,18 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
             elif not closed or not (reference in known or (parts[0] == "var" and ".".join(parts[:2]) in known)):
                 advice = "the CLI takes every `${` for one, and nothing escapes it"
                 report.unknown("bundle reference", reference, known, report.place(*path), advice)
+
+
+def _check_cycles(project: Project, report: Report) -> None:
+    for target in project.targets.values():
+        values = {
+            name: target.variables.get(name, variable.default) or "" for name, variable in project.variables.items()
+        }
+        graph = nx.DiGraph((name, other) for name in values for other in re.findall(r"\$\{var\.([\w-]+)", values[name]))
+        for cycle in cycles(graph):
+            report.error(
+                f"variables refer to each other in a cycle: {' -> '.join(reversed(cycle))}", "variables", cycle[0]
+            )
 
 
 def _texts(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:

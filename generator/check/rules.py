@@ -3,16 +3,18 @@
 from generator.check.alerts import check_alerts
 from generator.check.compute import check_compute
 from generator.check.control_flow import check_control_flow
+from generator.check.effects import check_effects
 from generator.check.extras import read_extras
 from generator.check.jobs import check_job_limits, check_nesting, job_keys
-from generator.check.loads import compile_loads
+from generator.check.loads import compile_loads, surroundings
 from generator.check.parameters import check_task_parameters, declared_parameters
+from generator.check.raw_fields import check_raw_fields
 from generator.check.references import check_references
 from generator.check.targets import check_targets
 from generator.check.tasks import check_tasks
 from generator.check.variables import generated_variables
 from generator.check.warehouse import Warehouse
-from generator.check.workflows import check_workflows
+from generator.check.workflows import check_watched_tables, check_workflows
 from generator.model.report import Report
 from generator.plan.schedule import Plan
 from generator.reader.metadata import Metadata
@@ -20,16 +22,21 @@ from generator.reader.metadata import Metadata
 
 def check_model(metadata: Metadata, report: Report) -> Warehouse:
     parameters = declared_parameters(metadata, report)
+    around = surroundings(metadata, parameters, report)
     warehouse = Warehouse(
-        metadata, compile_loads(metadata, parameters, report), parameters, read_extras(metadata.files, report)
+        metadata, compile_loads(around), parameters, around.writers, read_extras(metadata.files, report)
     )
+    check_watched_tables(warehouse, around)
     check_targets(warehouse, report)
     check_workflows(warehouse, report)
     check_control_flow(warehouse, report)
     check_task_parameters(warehouse, report)
     for target, variant in {id(variant): (target, variant) for target, variant in metadata.variants.items()}.values():
-        check_compute(variant, metadata.files, report.for_target(target))
         check_tasks(warehouse, variant, report.for_target(target))
+    for target, variant in metadata.variants.items():
+        check_compute(variant, target, metadata.files, report.for_target(target))
+        check_raw_fields(warehouse, target, report.for_target(target))
+    check_effects(warehouse, report)
     return warehouse
 
 

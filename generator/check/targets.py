@@ -35,15 +35,9 @@ def check_targets(warehouse: Warehouse, report: Report) -> None:
 
 def _homes(name: str, project: Project, schemas: set[str]) -> set[tuple[str, str]]:
     target = project.targets[name]
-    homes = set()
-    for schema in schemas:
-        home = f"{project.catalog(name)}.{target.schema_prefix}{schema}".replace("${bundle.target}", name)
-        for variable, declared in project.variables.items():
-            home = home.replace(
-                f"${{var.{variable}}}", target.variables.get(variable, declared.default) or f"<{name} {variable}>"
-            )
-        homes.add(((target.host or "").lower().rstrip("/"), home.lower()))
-    return homes
+    # A variable that only the deploy gives may well differ by target.
+    start = project.resolved(f"{project.catalog(name)}.{target.schema_prefix}", name).replace("${var.", f"${{{name}.")
+    return {((target.host or "").lower().rstrip("/"), f"{start}{schema}".lower()) for schema in schemas}
 
 
 def _check_paths(name: str, project: Project, report: Report) -> None:

@@ -1,30 +1,20 @@
 """Each load's task: its compute, its libraries, and settings that would have no effect."""
 
-from collections.abc import Iterator
+import re
 from typing import Any
 
 from generator.check.binding import binding, compute_libraries, from_git, project_library, working_task
-from generator.check.compute import cluster_faults
 from generator.check.warehouse import CheckedLoad, Warehouse
-from generator.model.inherited import TaskSettings
+from generator.model.files import in_project
 from generator.model.report import Report
-from generator.model.settings import KeyPath
 from generator.reader.metadata import Variant
-
-
-def _levels(variant: Variant) -> Iterator[tuple[KeyPath, TaskSettings]]:
-    yield ("defaults",), variant.project.defaults
-    yield from ((("batches", name), batch) for name, batch in variant.project.batches.items())
-    yield from ((("loads", name), load) for name, load in variant.loads.items())
 
 
 def check_tasks(warehouse: Warehouse, variant: Variant, report: Report) -> None:
     project = variant.project
-    for path, level in _levels(variant):
+    for path, level in variant.levels():
         if level.compute and level.compute not in project.compute:
             report.unknown("compute", level.compute, project.compute, report.place(*path, "compute"))
-        for key in level.raw_task.keys() & {"job_cluster_key", "environment_key"}:
-            report.error(f"`{key}` is generated; name the compute under `compute`", *path, "raw_task", key)
     for name, batch in project.batches.items():
         if project.git and "git_source" in batch.raw_job | project.defaults.raw_job:
             report.error("a job has one Git source, and the project's `git` is it", "batches", name, "raw_job")
@@ -52,6 +42,12 @@ def _library_fault(library: Any, serverless: bool) -> str | None:
         return "a library has exactly one of `whl`, `jar`, `pypi`, `maven`, `cran` and `requirements`"
     if "egg" in library:
         return "Databricks no longer installs eggs; build a wheel"
+    if (
+        isinstance(pypi := library.get("pypi"), dict)
+        and re.fullmatch(r"[\w./-]*(/[\w.-]*|\.tar\.gz|\.zip)", pypi["package"])
+        and in_project(pypi["package"])
+    ):
+        return "of the project's files, only wheels, jars and requirements can be libraries; build a wheel"
     if serverless and library.keys() & {"maven", "cran"}:
         return "serverless takes no Maven or CRAN library; use a cluster, or a jar in a Volume"
     if serverless and "jar" in library and not library["jar"].startswith(("/Volumes/", "${")):
@@ -63,10 +59,6 @@ def _library_fault(library: Any, serverless: bool) -> str | None:
 
 def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, report: Report) -> None:
     settings, path = variant.loads[load.settings.name], ("loads", load.settings.name)
-    if not variant.project.of_load(settings, "retries"):
-        for key in ("retry_interval", "retry_on_timeout"):
-            if getattr(settings, key):
-                report.error(f"`{key}` has no effect without `retries`", *path, key)
     types = {key for key in settings.raw_task if key.endswith("_task")} - set(load.program.task or ["notebook_task"])
     if types:
         report.error(
@@ -84,9 +76,8 @@ def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, rep
         )
     if (settings.libraries or task.get("libraries")) and not binding(load, variant):
         report.error("this kind of task takes no libraries", *path, "libraries")
-    if isinstance(task.get("new_cluster"), dict):
-        for message, where in cluster_faults(task["new_cluster"]):
-            report.error(message, *path, "task", "new_cluster", *where)
+    if "spark_submit_task" in task and "new_cluster" not in task:
+        report.error("a `spark_submit_task` needs a `new_cluster` of its own", *path, "task")
     for key in ("retries", "timeout", "notify", "expected_duration") if "condition_task" in task else ():
         if getattr(settings, key):
             report.error(f"a condition task takes no `{key}`", *path, key)

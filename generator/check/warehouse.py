@@ -35,6 +35,8 @@ class Warehouse:
     loads: Mapping[str, CheckedLoad]
     #: The users' job parameters, with their defaults.
     parameters: Mapping[str, str]
+    #: The load that owns each table.
+    writers: Mapping[Table, str]
     extras: Extras
 
     @property

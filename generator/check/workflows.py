@@ -2,7 +2,10 @@
 
 from generator.check.warehouse import Warehouse
 from generator.loads.common.kind import NotebookKind
+from generator.loads.common.scope import NOT_OURS, Surroundings
+from generator.model.cron import fires_twice
 from generator.model.problems import listed, suggest
+from generator.model.project import Project
 from generator.model.report import Report
 
 
@@ -22,9 +25,45 @@ def check_workflows(warehouse: Warehouse, report: Report) -> None:
                 here.warn(message, "workflows", holders[1], "batches")
             elif not holders:
                 here.warn(f"no workflow runs the batch `{batch}`", "batches", batch)
+        for name, batches in workflows.items():
+            _check_pace(name, batches, variant.project, here)
         grains: dict[str, str] = {name: variant.project.workflows[name].grain or "day" for name in workflows}
         for name in workflows:
             _check_edges_leaving(name, workflows, grains, warehouse, here)
+
+
+def check_watched_tables(warehouse: Warehouse, around: Surroundings) -> None:
+    known = {str(table) for table in warehouse.writers}
+    for target, variant in warehouse.metadata.variants.items():
+        for name, workflow in variant.project.workflows.items():
+            update = workflow.trigger and workflow.trigger.table_update
+            for index, table in enumerate(update.tables if update else ()):
+                if (
+                    table.count(".") == 1
+                    and "${" not in table
+                    and table.lower() not in known
+                    and not around.is_external(table.lower())
+                ):
+                    place = around.report.for_target(target).place(
+                        "workflows", name, "trigger", "table_update", "tables", index
+                    )
+                    around.report.unknown("table", table, known, place, NOT_OURS)
+
+
+def _check_pace(name: str, batches: tuple[str, ...], project: Project, report: Report) -> None:
+    workflow = project.workflows[name]
+    narrow = [
+        batch
+        for batch in batches
+        if (project.of_batch(batch, "max_concurrent_runs") or 1) < (workflow.max_concurrent_runs or 1)
+    ]
+    if narrow:
+        message = f"its runs will still queue at {listed(narrow)}; raise `max_concurrent_runs` there too"
+        report.warn(message, "workflows", name, "max_concurrent_runs")
+    if workflow.grain == "hour" and workflow.schedule and fires_twice(workflow.schedule.cron, "hour"):
+        report.warn(
+            "this fires several times an hour, and each run replaces that hour's delivery", "workflows", name, "grain"
+        )
 
 
 def _check_empty_batches(warehouse: Warehouse, report: Report) -> None:
@@ -58,7 +97,11 @@ def _check_edges_leaving(
             theirs = {grains[other] for other, batches in workflows.items() if batch in batches}
             if batch in inside:
                 continue
-            if need not in required:
+            if report.target not in (warehouse.project.batches[batch].targets or (report.target,)):
+                report.at(
+                    place, f"`{name}` needs `{need}`, which the target `{report.target}` never runs", warning=True
+                )
+            elif need not in required:
                 message = f"`{name}` needs `{need}`, which the workflow `{workflow}` does not run"
                 report.at(place, f"{message}; add `requires: {need}` to wait for it", warning=True)
             elif theirs and grains[workflow] not in theirs:

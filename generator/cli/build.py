@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from generator.cli import options
-from generator.model.problems import Refusal
+from generator.model.problems import BadMetadata, Refusal
 
 if TYPE_CHECKING:
+    from generator.bundle.writer import Changes
     from generator.compiler import Compilation
 
 
@@ -21,12 +22,12 @@ def build(
     ] = False,
 ) -> None:
     """Write the bundle."""
-    from generator.bundle.writer import MANIFEST, compare
+    from generator.bundle.writer import MANIFEST
 
     if not check:
         build_bundle(metadata, out, summary=sys.stdout)
         return
-    states = compare(compiled(metadata, out).files, out).states
+    states = compared(compiled(metadata, out), out).states
     for path in sorted(states.keys() - {MANIFEST}) or states:
         print(f"{(out / path).as_posix()}:1: {states[path]}", file=sys.stderr)
     print(f"{out.as_posix()} {'differs from the metadata; run `gen build`' if states else 'is up to date'}.")
@@ -45,18 +46,34 @@ def compiled(metadata: Path, out: Path | None = None) -> "Compilation":
     return compilation
 
 
+def compared(compilation: "Compilation", out: Path) -> "Changes":
+    """Refuses where a file of someone else's is in the way."""
+    from generator.bundle.next_deploy import clashes
+    from generator.bundle.writer import compare
+
+    changes = compare(compilation.files, out)
+    if problems := clashes(compilation.files, changes, out, list(compilation.warehouse.project.targets)):
+        raise BadMetadata(problems)
+    return changes
+
+
 def build_bundle(metadata: Path, out: Path, summary: TextIO | None = None) -> "Compilation":
     """Compiles and writes. The summary goes to standard error unless another stream is given."""
-    from generator.bundle.deleted import deleted_jobs
-    from generator.bundle.writer import MANIFEST, compare, write
+    from generator.bundle.next_deploy import deleted_jobs, former_name
+    from generator.bundle.writer import MANIFEST, write
 
     compilation = compiled(metadata, out)
     warehouse, files = compilation.warehouse, compilation.files
-    changes = compare(files, out)
+    changes = compared(compilation, out)
     # Said before writing: after a killed build, the next one would no longer see these jobs.
     for key, targets in deleted_jobs(files, changes, list(warehouse.project.targets)).items():
         print(
             f"warning: the next deploy will delete the job `{key}` and its run history ({', '.join(targets)})",
+            file=sys.stderr,
+        )
+    if name := former_name(files, changes):
+        print(
+            f"warning: the next deploy makes new jobs, and leaves those of `{name}` running; destroy that bundle first",
             file=sys.stderr,
         )
     for path in (path for path, state in changes.states.items() if state == "hand-edited"):

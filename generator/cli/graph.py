@@ -39,6 +39,8 @@ def graph(
     if not shown:
         raise Refusal("there is no load to draw")
     suffix = output.suffix.lower() if output else ""
+    if suffix in (".svg", ".png", ".pdf", ".dot"):
+        raise Refusal(f"there is no {suffix} output; write Mermaid (.mmd, .md) or a page (.html)")
     if form == "html" or (form is None and suffix in (".html", ".htm")):
         text = schedule_page(forecast, shown)
     else:

@@ -12,7 +12,7 @@ from generator.bundle.alerts import MUTES
 from generator.bundle.emitter import OneLine
 from generator.importers.proposal import Notes
 from generator.model.alerts import EVENTS, Alerts, Notify
-from generator.model.cron import fires_twice_a_day
+from generator.model.cron import fires_twice
 from generator.model.settings import Settings
 from generator.model.triggers import Schedule, Trigger
 
@@ -101,7 +101,7 @@ def _schedule(given: dict[str, Any], notes: Notes) -> dict[str, Any]:
         notes.to_check.append(f"the schedule is `paused`, since `{given['pause_status']}` has no value here")
     if "sql_condition" in given:
         notes.left_out.append("`schedule.sql_condition`: the schedule now fires whatever the query says")
-    return {"schedule": schedule} | _run_settings("pause_status" in given, fires_twice_a_day(schedule["cron"]))
+    return {"schedule": schedule} | _run_settings("pause_status" in given, fires_twice(schedule["cron"], "day"))
 
 
 def _trigger(fields: dict[str, Any]) -> OneLine:

@@ -6,6 +6,7 @@ import warnings
 from generator.loads.common.kind import NotebookKind, Program
 from generator.loads.common.scope import Scope
 from generator.model.files import LIB, NOTEBOOK_HEADER
+from generator.model.names import Table
 
 MODULES = "genloads"
 
@@ -26,6 +27,7 @@ class Python(NotebookKind):
             scope.problem(f"the Python does not parse: {cause}", "python", line=getattr(error, "lineno", None) or 1)
             return Program()
         _check_entry_point(module, scope)
+        self._check_reads(module, scope)
         if "taskValues.get" in self.python:
             scope.needs_one_job("reading another task's values", "python")
         scope.inherit_parameters()
@@ -36,6 +38,17 @@ class Python(NotebookKind):
         return Program(
             scope.render("loads/python.py.j2", module=path), files={f"{LIB}/{MODULES}/{path}.py": source.encode()}
         )
+
+    def _check_reads(self, module: ast.Module, scope: Scope) -> None:
+        """Code can name a table in too many ways to take edges from it. The plainest way is worth a warning."""
+        listed = {self.name, *(other.load for other in self.depends_on), *(other.load for other in self.requires)}
+        for node in ast.walk(module):
+            match node:
+                case ast.Call(ast.Attribute(attr="read" | "table"), [ast.Constant(str(table))]):
+                    schema, _, name = table.lower().partition(".")
+                    if (writer := scope.around.writers.get(Table(schema, name), self.name)) not in listed:
+                        message = f"this reads `{table}`; add `{writer}` to the load's `depends_on`"
+                        scope.around.report.at(scope.place("python", line=node.lineno), message, warning=True)
 
 
 def _check_entry_point(module: ast.Module, scope: Scope) -> None:

@@ -5,7 +5,9 @@ from typing import Literal
 
 from generator.loads.common.kind import Program, TableKind
 from generator.loads.common.scope import Input, Scope
-from generator.loads.common.statements import BadSql, Name, Statement, read_statements
+from generator.loads.common.sql_names import owned_as, resolved
+from generator.loads.common.sql_words import BadSql, Statement
+from generator.loads.common.statements import read_statements
 from generator.model.names import Table
 from generator.model.settings import Many, Text
 
@@ -34,11 +36,13 @@ class Sql(TableKind):
         return isinstance(self.statements, BadSql) or (len(self.statements) == 1 and self.statements[0].is_query)
 
     def writes(self, table: Table) -> tuple[Table, ...]:
-        if isinstance(self.statements, BadSql) or self.is_query or not self.infer:
+        if isinstance(self.statements, BadSql) or self.is_query:
             return (table,)
         names = (name for statement in self.statements for name in statement.names)
-        written = [_table(name, table) for name in names if name.role == "written" and len(name.parts) < 3]
-        return tuple(dict.fromkeys([table, *written] if self.table else written))
+        written = [
+            owned_as(name, table) for name in names if name.role in ("written", "defined") and len(name.parts) < 3
+        ]
+        return tuple(dict.fromkeys([table, *written] if self.table or not self.infer else written))
 
     def compile(self, scope: Scope) -> Program:
         if isinstance(self.statements, BadSql):
@@ -46,15 +50,19 @@ class Sql(TableKind):
             return Program()
         store = self.store or ("table" if self.is_query else "script")
         self._check_settings(store, scope)
-        inputs: dict[Input, None] = {}
-        texts = []
+        if not self.store and not self.is_query and (last := self.statements[-1]).is_query:
+            message = "a script throws this result away; make it one query, INSERT it, or state `store: script`"
+            scope.problem(message, "sql", line=self._line(last.words[0].start()))
+        # A load may read its own table, which is not there before its first run. A view may not.
+        own = () if store == "view" else self.writes(scope.table)
+        texts, inputs = [], set()
         for statement in self.statements:
-            for name, offset in statement.parameters:
-                scope.parameter(name, "sql", line=self._line(offset))
-                if store == "view" or not statement.takes_parameters:
-                    message = f"Databricks takes no parameter (`:{name}`) in a view or in DDL"
-                    scope.problem(f"{message}; store a table, or use a separate INSERT", "sql", line=self._line(offset))
-            texts.append(self._resolved(statement, store, inputs, scope))
+            self._check_parameters(statement, store, scope)
+            text, read = resolved(self.sql, statement, scope, own, "sql")
+            texts.append(text)
+            inputs |= read
+        if Input(str(scope.table)) in inputs and store == "view":
+            scope.problem("a view cannot read itself", "sql")
         for index, (table, _) in enumerate(scope.expectations()):
             if table and self.expect[index].input and table not in inputs:
                 scope.problem(
@@ -64,42 +72,18 @@ class Sql(TableKind):
         body = scope.render("loads/sql.py.j2", store=store, inputs=sorted(inputs), statements=texts, options=options)
         return Program(body, identity={"store": store, "key": self.key})
 
-    def _resolved(self, statement: Statement, store: str, inputs: dict[Input, None], scope: Scope) -> str:
-        """The statement, with the names that change at run time in braces. What it reads is added to `inputs`."""
-        home = scope.table
-        own = self.writes(home)
-        text, position = "", statement.start
-        for name in sorted(statement.names, key=lambda name: name.start):
-            line, table = self._line(name.start), _table(name, home)
-            if name.role in ("seen", "qualifier"):
-                found = Input(str(table)) if len(name.parts) == 2 and table in scope.around.writers else None
-            else:
-                found = scope.read(name.parts, scope.place("sql", line=line))
-            if found is None:
-                continue
-            mine = not found.external and table in own
-            if mine and store == "view":
-                scope.problem("a view cannot read itself", "sql", line=line)
-            if not mine and name.role in ("read", "literal"):
-                inputs[found] = None
-            if found.name in scope.quarantined or (scope.project.prefixed and not found.external):
-                if name.role == "literal":
-                    scope.problem(
-                        "a table named inside a string cannot follow a `schema_prefix` or a quarantine",
-                        "sql",
-                        line=line,
-                    )
-                text, position = f"{text}{self.sql[position : name.start]}{{{found.name}}}", name.end
-        return (text + self.sql[position : statement.end]).strip()
+    def _check_parameters(self, statement: Statement, store: str, scope: Scope) -> None:
+        for name, offset in statement.parameters:
+            if not self.infer and name not in scope.known_parameters:
+                continue  # Unparsed, it may as well be a JSON path or a field's type.
+            scope.parameter(name, "sql", line=self._line(offset))
+            if store == "view" or not statement.takes_parameters:
+                message = f"Databricks takes no parameter (`:{name}`) in a view or in DDL"
+                scope.problem(f"{message}; store a table, or use a separate INSERT", "sql", line=self._line(offset))
 
     def _check_settings(self, store: str, scope: Scope) -> None:
-        if self.is_query == (store == "script"):
-            cause = (
-                "this is one query, whose result a script would throw away"
-                if self.is_query
-                else "this is not one query"
-            )
-            scope.problem(f"`store: {store}` does not fit: {cause}", "store")
+        if not self.is_query and store != "script":
+            scope.problem(f"`store: {store}` needs one query, and this is a script", "store")
         if (store == "merge") != bool(self.key):
             scope.problem("`store: merge` and `key` need each other", "key" if self.key else "store")
         for setting in {"view": ("properties", "cluster_by"), "script": self.table_options()}.get(store, ()):
@@ -113,10 +97,6 @@ class Sql(TableKind):
 
     def _line(self, offset: int) -> int:
         return self.sql.count("\n", 0, offset) + 1
-
-
-def _table(name: Name, own: Table) -> Table:
-    return Table(*(own.schema, *(part.lower() for part in name.parts))[-2:])
 
 
 KIND = Sql

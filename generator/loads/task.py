@@ -54,6 +54,9 @@ def _check(task: dict[str, Any], scope: Scope, path: KeyPath) -> None:
     kind, settings = types[0], task[types[0]]
     if isinstance(inner := settings.get("task"), dict):
         _check(inner, scope, (*path, kind, "task"))
+    if kind == "dbt_task" and settings.get("source") != "GIT" and in_project(settings.get("project_directory", "/")):
+        advice = "put it in `_resources/`, and write `${workspace.file_path}/extra/FOLDER`"
+        scope.problem(f"a folder is not shipped from here; {advice}", *path, kind, "project_directory")
     if kind in PATH_KEYS:
         *above, key = PATH_KEYS[kind]
         holder = settings.get(above[0]) if above else settings

@@ -53,7 +53,7 @@ def choose_engine(name: str | None) -> str:
         raise Refusal("local runs need the `local` extra: pip install 'bundlegen[local]'")
     raise Refusal(
         "--engine spark needs an environment of its own, since pyspark clashes with Sail's client:\n"
-        "  python -m venv .venv-spark && .venv-spark/bin/pip install 'bundlegen[spark]'\n"
+        "  python -m venv .venv-spark && .venv-spark/bin/pip install 'PATH_TO_BUNDLEGEN[spark]'\n"
         "  .venv-spark/bin/gen run --engine spark"
     )
 

@@ -90,10 +90,14 @@ def _conform_fields(
         missing = [key for key, kind in fields.items() if kind.endswith("!") and value.get(key) is None]
         faults += [Invalid(f"`{key}` is missing", *path) for key in missing if key not in optional]
     return {
-        key: conform(item, fields[key].rstrip("!"), faults, (*path, key))
+        key: conform(item, fields[key].rstrip("!"), faults, (*path, key), _below(optional, key))
         for key, item in sorted(value.items())
         if key in fields and item is not None
     }
+
+
+def _below(keys: tuple[str, ...], key: str) -> tuple[str, ...]:
+    return tuple(dotted.partition(".")[2] for dotted in keys if dotted.startswith(f"{key}."))
 
 
 def types_of_installed_sdk() -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Quartz cron expressions, which `databricks bundle validate` does not check."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 _DAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -92,9 +92,10 @@ def check_quartz(cron: str) -> str:
     return " ".join(cron.split())
 
 
-def fires_twice_a_day(cron: str) -> bool:
+def fires_twice(cron: str, within: Literal["hour", "day"]) -> bool:
     """
-    >>> fires_twice_a_day("0 0 2 * * ?"), fires_twice_a_day("0 0 2,14 * * ?")
-    (False, True)
+    >>> fires_twice("0 0 2,14 * * ?", "day"), fires_twice("0 0 2,14 * * ?", "hour")
+    (True, False)
     """
-    return any(len(_values(text, field)) > 1 for text, field in zip(cron.split()[:3], _FIELDS, strict=False))
+    fields = cron.split()[: 2 if within == "hour" else 3]
+    return any(len(_values(text, field)) > 1 for text, field in zip(fields, _FIELDS, strict=False))

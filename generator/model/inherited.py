@@ -14,10 +14,22 @@ _TAG_RULE = (
     "valid as a tag on every cloud: up to 63 letters, digits, `_`, `.` or `-`, with a letter or digit at each end"
 )
 Tags = dict[
-    Annotated[str, matching(f"(?a){_TAG}", _TAG_RULE)],
+    Annotated[
+        str,
+        matching(f"(?a){_TAG}", _TAG_RULE),
+        matching("(?!(generator|gen_role)$).*", "free: every generated job has that tag"),
+    ],
     Annotated[str, matching(rf"(?a)({_TAG})?|.*\$\{{.*", _TAG_RULE)],
 ]
-RawTask = Annotated[dict[str, Any], api("Task", supplied=("task_key", "depends_on", "run_if"))]
+_OF_EVERY_TASK = (
+    "task_key",
+    "depends_on",
+    "run_if",
+    "job_cluster_key",
+    "environment_key",
+    "notebook_task.notebook_path",
+)
+RawTask = Annotated[dict[str, Any], api("Task", supplied=_OF_EVERY_TASK)]
 RawJob = Annotated[
     dict[str, Any],
     api(

@@ -1,5 +1,6 @@
 """A project's settings: everything in the metadata but its loads."""
 
+import re
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -7,7 +8,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from generator.model.alerts import Alerts
 from generator.model.compute import Compute
-from generator.model.cron import fires_twice_a_day
+from generator.model.cron import fires_twice
 
 # HASHING
 from generator.model.hashing import DEFAULT_PROFILE, ProfileName
@@ -82,7 +83,7 @@ class Workflow(JobSettings, Alerts):
     def _one_start(self) -> Self:
         if self.schedule or self.trigger or self.paused:
             exactly_one(self, "schedule", "trigger")
-        often = self.schedule and fires_twice_a_day(self.schedule.cron)
+        often = self.schedule and fires_twice(self.schedule.cron, "day")
         if self.trigger:
             often = not self.trigger.periodic or self.trigger.periodic.minutes < 24 * 60
         if often and not self.grain:
@@ -169,6 +170,16 @@ class Project(Deployment):
     def catalog(self, target: str) -> str:
         name = self.project if target == "prod" else f"{self.project}_{target}"
         return self.targets[target].catalog or name.lower().replace("-", "_")
+
+    def resolved(self, text: str, target: str) -> str:
+        """With the references whose values in this target are known at build."""
+        values = {"bundle.name": self.project, "bundle.target": target}
+        for name, variable in self.variables.items():
+            if (value := self.targets[target].variables.get(name, variable.default)) is not None:
+                values[f"var.{name}"] = value
+        for _ in values:  # A value may hold references itself.
+            text = re.sub(r"\$\{([^}]*)\}", lambda match: values.get(match[1], match[0]), text)[:1000]
+        return text
 
     def mode(self, target: str) -> str | None:
         return self.targets[target].mode or {"dev": "development", "prod": "production"}.get(target)

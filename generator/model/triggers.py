@@ -41,7 +41,8 @@ class FileArrival(Debounced):
     url: Annotated[
         str,
         matching(
-            r"(/Volumes/|s3://|abfss://|gs://|\$\{)[^*?]*", "a Volumes path or an external location, without wildcards"
+            r"(?=/Volumes/|s3://|abfss://|gs://|\$\{)(\$\{|[^*?{])*",
+            "a Volumes path or an external location, without wildcards or `{parameters}`",
         ),
     ]
     """The folder to watch: a Volumes path or an external location."""

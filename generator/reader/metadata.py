@@ -1,6 +1,6 @@
 """The metadata folder as a typed model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from generator.loads import KINDS, kind_named
 from generator.loads.common.kind import Kind
 from generator.model.files import ProjectFiles
+from generator.model.inherited import TaskSettings
 from generator.model.limits import FORMAT
 from generator.model.problems import BadMetadata, Place, Problem, listed, suggest
 from generator.model.project import DEFAULT_WORKFLOW, Project
 from generator.model.report import Report
+from generator.model.settings import KeyPath
 from generator.model.targets import OVERRIDES
 from generator.reader.document import Unreadable, read_text
 from generator.reader.folder import Tree, find_files, read_tree
@@ -25,6 +27,12 @@ class Variant(NamedTuple):
 
     project: Project
     loads: Mapping[str, Kind]
+
+    def levels(self) -> Iterator[tuple[KeyPath, TaskSettings]]:
+        """Everything that tasks inherit from, with its path."""
+        yield ("defaults",), self.project.defaults
+        yield from ((("batches", name), batch) for name, batch in self.project.batches.items())
+        yield from ((("loads", name), load) for name, load in self.loads.items())
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from generator.model.alerts import Alerts
 from generator.model.problems import suggest
 from generator.model.report import Report
 from generator.model.settings import Invalid, KeyPath, Settings
@@ -60,6 +61,11 @@ def _explained(model: type[Settings], details: ErrorDetails) -> Iterator[tuple[K
         yield from (((*where, *fault.path), str(fault)) for fault in (cause, *cause.others))
     elif cause:
         yield where, str(cause)
+    elif kind == "extra_forbidden" and where[0] == "defaults" and key in Alerts.model_fields:
+        yield (
+            where,
+            f"{subject} is not inherited, or one failure would send many alerts; set it on a workflow, batch or load",
+        )
     elif kind == "extra_forbidden":
         yield where, f"unknown key {subject}{suggest(str(key), _keys_at(model, where[:-1]) - {'name'})}"
     elif kind == "missing":

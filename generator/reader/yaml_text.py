@@ -14,6 +14,7 @@ from generator.reader.document import Document, Unreadable
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _HARMLESS_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq"))}
+_SQL_KEYS = (("sql",), ("query",), ("condition",))
 _HINTS = {
     "found character that cannot": "indent with spaces, not tabs, and quote text that starts with @, % or a backtick",
     "found a tab character": "indent with spaces, not tabs",
@@ -30,7 +31,7 @@ def parse_yaml(text: str, path: str, complain: Callable[[Place, str], None]) -> 
         raise Unreadable("this line has a no-break space; type a plain one", text.count("\n", 0, pasted.start()) + 1)
     try:
         events = yaml.parse(text, Loader=yaml.CSafeLoader)
-        builder = _Builder(events, path, complain)
+        builder = _Builder(events, text, path, complain)
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
                 builder.places = {}
@@ -59,8 +60,9 @@ def _line(event: Any) -> int:
 class _Builder:
     """Works from the parser's events, since its own composer crashes the process on deep nesting."""
 
-    def __init__(self, events: Iterator[Any], path: str, complain: Callable[[Place, str], None]) -> None:
+    def __init__(self, events: Iterator[Any], text: str, path: str, complain: Callable[[Place, str], None]) -> None:
         self.events = events
+        self.lines = text.split("\n")
         self.path = path
         self.complain = complain
         self.places: dict[KeyPath, Place] = {}
@@ -83,6 +85,8 @@ class _Builder:
             value = None if not event.style and not event.tag and event.value in _NULLS else event.value
             if event.style == "|":
                 self.places[*path, FIRST_LINE] = Place(self.path, _line(event) + 1)
+            elif "--" in event.value and path[-1:] in _SQL_KEYS:
+                self.check_folding(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
@@ -93,6 +97,15 @@ class _Builder:
         if event.anchor:
             self.anchors[event.anchor] = (value, path, self.places)
         return value
+
+    def check_folding(self, event: Any) -> None:
+        """Outside a `|` block YAML joins lines, and a comment would swallow the SQL on the next one."""
+        for number in range(event.start_mark.line, min(event.end_mark.line, len(self.lines))):
+            if (comment := re.search(r"--.*\S|--", self.lines[number])) and re.search(
+                re.escape(comment[0]) + r" +\S", event.value
+            ):
+                message = "YAML joins the next line to this comment; start the SQL with `|` to keep its lines"
+                self.complain(Place(self.path, number + 1), message)
 
     def mapping(self, path: KeyPath) -> dict[str, Any]:
         own: dict[str, Any] = {}

@@ -165,3 +165,24 @@ def test_git_can_be_turned_on_and_off(workdir):
     job = workdir.write({"git.yml": ""}).jobs()["b_1"]
     assert "git_source" not in job
     assert job["tasks"][0]["notebook_task"]["source"] == "WORKSPACE"
+
+
+def test_a_variable_can_hold_a_secret_reference(workdir):
+    settings = """
+        project: shop
+        variables: {key: {default: "{{secrets/dev/key}}"}}
+        compute: {etl: {cluster: {policy_id: p}, spark_conf: {fs.s3a.secret.key: "${var.key}"}}}
+    """
+    workdir.write({"project.yml": settings}).ok("build")
+    assert "holds a secret" in workdir.write({"prod.yml": "targets: {prod: {variables: {key: hunter2}}}"}).refused()
+
+
+def test_raw_fields_can_add_to_the_generated_notebook_task(workdir):
+    settings = (
+        "project: shop\nloads: {a: {batch: b, sql: select 1, raw_task: {notebook_task: {base_parameters: {x: y}}}}}"
+    )
+    assert workdir.write({"project.yml": settings}).tasks()["a"]["notebook_task"].keys() == {
+        "notebook_path",
+        "source",
+        "base_parameters",
+    }

@@ -134,3 +134,12 @@ def test_after_a_build_is_killed_at_any_point_the_next_one_recovers(workdir, out
         assert "by hand" not in workdir.write(PROJECT).ok("build").err
         assert workdir.files() == first
     assert survived > 4
+
+
+def test_renaming_the_project_warns(workdir, out):
+    assert "leaves those of `shop` running" in workdir.write({"project.yml": "project: store"}).ok("build").err
+
+
+def test_a_foreign_file_cannot_reuse_a_job_key(workdir, out):
+    workdir.write({"resources/mine.yml": "resources: {jobs: {marts: {name: mine}}}"}, under="bundle_out")
+    assert "mine.yml:1: this file is not generated, and defines the job `marts` again" in workdir.refused("validate")

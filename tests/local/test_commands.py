@@ -136,7 +136,7 @@ def test_several_workflows_need_a_name(workdir):
 
 @pytest.mark.parametrize(
     ("engine", "message"),
-    [("sail", "pip install 'bundlegen[local]'"), ("spark", "'bundlegen[spark]'"), ("duck", "`sail`")],
+    [("sail", "pip install 'bundlegen[local]'"), ("spark", "[spark]'"), ("duck", "`sail`")],
 )
 def test_a_missing_engine_gives_the_install_command(workdir, monkeypatch, engine, message):
     monkeypatch.setattr(engines, "find_spec", lambda _: None)

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from generator.loads.common.kind import Kind, NotebookKind
-from generator.loads.common.statements import BadSql, read_statements
+from generator.loads.common.sql_words import BadSql
+from generator.loads.common.statements import read_statements
 from generator.model.files import ProjectFiles
 from generator.model.names import Table, quoted
 from generator.model.problems import Place, listed
@@ -17,6 +18,7 @@ from generator.runtime import parameters
 from generator.templating import Templates
 
 K = TypeVar("K", bound=Kind)
+NOT_OURS = "no load writes it, and `external` does not list it"
 
 
 class Input(NamedTuple):
@@ -33,6 +35,8 @@ class Surroundings:
     project: Project
     loads: Mapping[str, Kind]
     writers: Mapping[Table, str]
+    #: The scripts that write each table that `external` lists.
+    contributors: Mapping[Table, list[str]]
     #: Every declared job parameter, with its default.
     parameters: Mapping[str, str]
     files: ProjectFiles
@@ -41,7 +45,9 @@ class Surroundings:
 
     @cached_property
     def catalogs(self) -> frozenset[str]:
-        return frozenset(self.project.catalog(target).lower() for target in self.project.targets)
+        return frozenset(
+            self.project.resolved(self.project.catalog(name), name).lower() for name in self.project.targets
+        )
 
     def is_external(self, name: str) -> bool:
         # Part by part: `raw.*` is not every table of a catalog named raw, nor does `*.*` let dev read prod.
@@ -96,7 +102,7 @@ class Scope:
             return found
         return None
 
-    def read(self, parts: tuple[str, ...], place: Place) -> Input | None:
+    def read(self, parts: tuple[str, ...], place: Place, writing: bool = False) -> Input | None:
         """The table with this one-, two- or three-part name. This load then waits for the one that writes it."""
         parts = tuple(part.lower() for part in parts)
         around, table = self.around, Table(*(self.table.schema, *parts)[-2:])
@@ -111,25 +117,30 @@ class Scope:
                 self.needs.setdefault(writer, place)
             return Input(str(table))
         if around.is_external(str(table)):
+            if not writing and self.load.name not in (scripts := around.contributors.get(table, [])):
+                self.needs.update({script: place for script in scripts if script not in self.needs})
             return Input(".".join(map(quoted, table)), external=True)
         if table.name not in around.report.refused:
             namesakes = [other for other in around.writers if other.name == table.name]
             known = map(str, namesakes or around.writers)
-            around.report.unknown(
-                "table", str(table), known, place, "no load writes it, and `external` does not list it"
-            )
+            around.report.unknown("table", str(table), known, place, NOT_OURS)
         return None
 
     def parameter(self, name: str, *path: str | int, line: int | None = None) -> None:
         """Notes that the text at `path` uses a parameter or a constant."""
-        constants = self.load.constants if isinstance(self.load, NotebookKind) else {}
         if name in self.around.parameters:
             self.parameters.add(name)
-        elif name not in constants and name not in parameters.IN_SQL:
-            known = [*self.around.parameters, *constants, *parameters.IN_SQL]
-            self.around.report.unknown(
-                "parameter", name, known, self.place(*path, line=line), "declare it under `parameters`"
-            )
+        elif name not in self.known_parameters:
+            place = self.place(*path, line=line)
+            self.around.report.unknown("parameter", name, self.known_parameters, place, "declare it under `parameters`")
+
+    @property
+    def known_parameters(self) -> list[str]:
+        return [
+            *self.around.parameters,
+            *(self.load.constants if isinstance(self.load, NotebookKind) else ()),
+            *parameters.IN_SQL,
+        ]
 
     def expression(self, sql: str, *path: str | int) -> None:
         """Checks the SQL expression at `path`, and notes the tables and parameters that it uses."""

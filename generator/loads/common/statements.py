@@ -1,155 +1,92 @@
-"""Reads users' SQL: its statements, and the tables and parameters that each names."""
+"""Parses users' SQL for the tables, functions and parameters that each statement names."""
 
 import logging
 import re
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import ParseError, TokenError
 
+from generator.loads.common.sql_words import BadSql, Name, Statement, guessed, named, split
 from generator.model.limits import MAX_SQL_DEPTH
+from generator.runtime.sql import name_parts
+
+__all__ = ["BadSql", "name_parts", "read_statements"]
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of every statement that it keeps as plain text.
 
 _TOKENIZER, _PARSER = Databricks().tokenizer(), Databricks().parser()
-_NAME = r"(?:\w+|`(?:[^`]|``)+`)"
-_LEXEMES = re.compile(
-    rf"""(?P<comment>--[^\n]*|/\*.*?\*/)
-    |(?P<text>[rR]'[^']*'|[rR]"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\$\$.*?\$\$)
-    |(?P<name>{_NAME}(?:\.{_NAME})*)
-    |(?<![\w`:)\]]):(?P<parameter>[A-Za-z_]\w*)
-    |(?P<open>['"`]|/\*)
-    |(?P<sign>[;{{?])""",
-    re.VERBOSE | re.DOTALL,
-)
 _QUERIES = (exp.Query, exp.Values)
 _CHANGES = (exp.Insert, exp.Merge, exp.Update, exp.Delete)
 _DEFINITIONS = (exp.Create, exp.Alter, exp.Drop, exp.TruncateTable, exp.Copy)
 _OTHERS = (exp.Set, exp.Analyze, exp.Grant, exp.Revoke, exp.Comment, exp.Describe, exp.Refresh, exp.Declare)
-_QUERY_WORDS = ("SELECT", "WITH", "FROM", "VALUES", "TABLE")
-_UPKEEP_WORDS = ("OPTIMIZE", "VACUUM")
+#: Words that the parser does not know, and that name nothing.
+_UNKNOWN_WORDS = re.compile(r"(?i)\bwith\s+schema\s+evolution\b|\bdeep(?=\s+clone\b)")
+#: Statements that the parser keeps as text, by the words before their one table.
+_ABOUT_ONE_TABLE = (("OPTIMIZE",), ("VACUUM",), ("ALTER", "TABLE"), ("ALTER", "VIEW"), ("CACHE", "TABLE"))
 _FILE_FORMATS = ("avro", "binaryfile", "csv", "delta", "json", "orc", "parquet", "text", "xml")
 _OPT_OUT = "if Databricks takes it, set `infer: false` and list its `depends_on`"
-
-
-class BadSql(Exception):
-    def __init__(self, message: str, offset: int) -> None:
-        super().__init__(message)
-        self.offset = offset
-
-
-class Name(NamedTuple):
-    """A table's name, and where it stands in the whole text."""
-
-    parts: tuple[str, ...]
-    start: int
-    end: int
-    #: read, written, qualifier (of a column), literal (in a string), or seen (in SQL that was not parsed).
-    role: str = "read"
-
-
-class Statement(NamedTuple):
-    start: int
-    end: int
-    first_word: re.Match[str]
-    is_query: bool = False
-    #: Databricks takes parameters in queries and DML only.
-    takes_parameters: bool = False
-    names: tuple[Name, ...] = ()
-    #: Each `:name`, with its offset.
-    parameters: tuple[tuple[str, int], ...] = ()
-
-    @property
-    def verb(self) -> str:
-        return self.first_word[0].upper()
 
 
 def read_statements(text: str, infer: bool = True) -> list[Statement]:
     if "${" in text:
         message = "Spark replaces `${...}` even inside quotes and comments; use a `:parameter`, or write '$' || '{'"
         raise BadSql(message, text.index("${"))
-    statements = list(_split(text, infer))
+    temporary: set[str] = set()
+    statements = [_parsed(text, each, temporary) if infer else guessed(text, each) for each in split(text)]
     if not statements:
         raise BadSql("there is no SQL statement here", 0)
-    temporary: set[str] = set()
-    return [_parsed(text, statement, temporary) for statement in statements] if infer else statements
-
-
-def _split(text: str, infer: bool) -> Iterator[Statement]:
-    """Statements as far as words and signs tell."""
-    start, names, parameters = 0, list[re.Match[str]](), list[tuple[str, int]]()
-    for lexeme in _LEXEMES.finditer(text + "\n;"):
-        if lexeme.lastgroup == "name":
-            names.append(lexeme)
-        elif lexeme.lastgroup == "parameter":
-            parameters.append((lexeme["parameter"], lexeme.start()))
-        elif lexeme.lastgroup == "open":
-            raise BadSql(f"this {lexeme[0]} is never closed", lexeme.start())
-        elif lexeme[0] == "{":
-            raise BadSql("SQL is not a template here; name tables plainly, and parameters as `:name`", lexeme.start())
-        elif lexeme[0] == "?" and not text.startswith("?::", lexeme.start()):
-            raise BadSql("a parameter needs a name, as in `:dt`", lexeme.start())
-        elif lexeme[0] == ";" and not names:
-            start = lexeme.end()
-        elif lexeme[0] == ";" and (names[0][0].upper() != "BEGIN" or lexeme.start() > len(text)):
-            statement = Statement(start, min(lexeme.start(), len(text)), names[0], parameters=tuple(parameters))
-            yield statement if infer and statement.verb not in _UPKEEP_WORDS else _unparsed(statement, names)
-            start, names, parameters = lexeme.end(), [], []
-
-
-def _unparsed(statement: Statement, names: list[re.Match[str]]) -> Statement:
-    if statement.verb in _UPKEEP_WORDS:
-        tables, role = names[1:2], "read"
-    else:
-        tables, role = [name for name in names if "." in name[0]], "seen"
-    inserts = statement.verb in ("WITH", "FROM") and any(name[0].upper() in ("INSERT", "MERGE") for name in names)
-    return statement._replace(
-        is_query=statement.verb in _QUERY_WORDS and not inserts,
-        takes_parameters=statement.verb in (*_QUERY_WORDS, "INSERT", "MERGE", "UPDATE", "DELETE", "BEGIN", "EXECUTE"),
-        names=tuple(Name(name_parts(name[0]), name.start(), name.end(), role) for name in tables),
-    )
-
-
-def name_parts(name: str) -> tuple[str, ...]:
-    """
-    >>> name_parts("a.`b.c`")
-    ('a', 'b.c')
-    """
-    return tuple(part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_NAME, name))
+    # The words are many, and a build holds every load's statements.
+    return [statement._replace(words=statement.words[:1]) for statement in statements]
 
 
 def _parsed(text: str, statement: Statement, temporary: set[str]) -> Statement:
-    offset, sql = statement.start, text[statement.start : statement.end]
-    first = statement.first_word
-    if statement.verb in _UPKEEP_WORDS:
-        return statement
+    first, tree = statement.words[0], _tree(text, statement)
+    if isinstance(tree, exp.Use):
+        raise BadSql("`USE` would change what table names mean; write them as `schema.table`", first.start())
+    if isinstance(tree, exp.Command | exp.Cache | None):
+        for words in _ABOUT_ONE_TABLE:
+            if statement.starts(*words) and len(statement.words) > len(words):
+                return statement._replace(names=(named(statement.words[len(words)], "read"),))
+        if statement.starts("SET", "TIME", "ZONE"):
+            return statement
+    if not isinstance(tree, _QUERIES + _CHANGES + _DEFINITIONS + _OTHERS):
+        raise BadSql(f"the SQL does not parse from `{first[0]}` on; {_OPT_OUT}", first.start())
+    if isinstance(tree, exp.Select) and not tree.expressions:
+        raise BadSql("the SQL does not parse: it selects nothing", first.start())
+    names = list(_names(tree, statement.start, temporary))
+    taken = {name.start for name in names}
+    calls = (word for word in statement.words if text.startswith("(", word.end()) and word.start() not in taken)
+    # `raw :field` and `struct<a :int>` only look like parameters.
+    markers = {marker.name for marker in tree.find_all(exp.Placeholder)} if statement.parameters else set()
+    return statement._replace(
+        is_query=isinstance(tree, _QUERIES),
+        takes_parameters=isinstance(tree, _QUERIES + _CHANGES),
+        names=(*names, *(named(word, "called") for word in calls)),
+        parameters=tuple(parameter for parameter in statement.parameters if parameter[0] in markers),
+    )
+
+
+def _tree(text: str, statement: Statement) -> exp.Expr | None:
+    first, sql = statement.words[0], text[statement.start : statement.end]
     if len(sql) > MAX_SQL_DEPTH and _depth(sql) > MAX_SQL_DEPTH:
         raise BadSql(f"the SQL is nested more than {MAX_SQL_DEPTH} deep", first.start())
+    if first[0].upper() in ("MERGE", "INSERT", "CREATE"):
+        sql = _UNKNOWN_WORDS.sub(lambda words: re.sub(r"\S", " ", words[0]), sql)
     try:
-        tree = _PARSER.parse(_TOKENIZER.tokenize(sql), sql)[0]
+        return _PARSER.parse(_TOKENIZER.tokenize(sql), sql)[0]
+    except (TokenError, RecursionError):
+        return None
     except ParseError as error:
         found: dict[str, Any] = {"line": 1, "highlight": first[0], "description": str(error)}
         found |= error.errors[0] if error.errors else {}
         before = sum(len(line) + 1 for line in sql.split("\n")[: found["line"] - 1])
         cause = re.sub(r" but got .*| for <class.*", "", found["description"], flags=re.DOTALL)
-        raise BadSql(
-            f"the SQL does not parse near `{found['highlight']}` ({cause}); {_OPT_OUT}", offset + before
-        ) from None
-    except (TokenError, RecursionError):
-        tree = None
-    if isinstance(tree, exp.Use):
-        raise BadSql("`USE` would change what table names mean; write them as `schema.table`", first.start())
-    if not isinstance(tree, _QUERIES + _CHANGES + _DEFINITIONS + _OTHERS):
-        raise BadSql(f"the SQL does not parse from `{first[0]}` on; {_OPT_OUT}", first.start())
-    if isinstance(tree, exp.Select) and not tree.expressions:
-        raise BadSql("the SQL does not parse: it selects nothing", first.start())
-    names = tuple(_names(tree, offset, temporary))
-    return statement._replace(
-        is_query=isinstance(tree, _QUERIES), takes_parameters=isinstance(tree, _QUERIES + _CHANGES), names=names
-    )
+        message = f"the SQL does not parse near `{found['highlight']}` ({cause}); {_OPT_OUT}"
+        raise BadSql(message, statement.start + before) from None
 
 
 def _depth(sql: str) -> int:
@@ -160,50 +97,54 @@ def _depth(sql: str) -> int:
 
 
 def _names(tree: exp.Expr, offset: int, temporary: set[str]) -> Iterator[Name]:
-    if isinstance(tree, (exp.Create, exp.Drop, exp.Comment, exp.Grant)) and str(tree.args.get("kind")).upper() in (
-        "SCHEMA",
-        "DATABASE",
-        "CATALOG",
-        "VOLUME",
-    ):
-        return
+    subject = "" if isinstance(tree, _QUERIES) else str(tree.args.get("kind")).upper()
+    is_temporary = isinstance(tree, exp.Create) and tree.find(exp.TemporaryProperty)
     for node in tree.find_all(exp.Table, exp.Column):
+        parent = node.parent
         if isinstance(node, exp.Column):
-            if node.args.get("db") and not node.args.get("catalog"):
-                yield _name(node.parts[:2], offset, "qualifier")
+            if isinstance(parent, exp.Anonymous) and parent.name.upper() == "TABLE":  # an argument of a table function
+                if node.table or not (node.name.lower() in temporary or _is_cte(node)):
+                    yield _name(node.parts, offset)
+            elif node.args.get("db"):
+                yield _name(node.parts[: 3 if node.args.get("catalog") else 2], offset)._replace(role="qualifier")
+        elif not isinstance(node, exp.Table) or isinstance(parent, exp.JoinHint):
+            continue
+        elif subject in ("SCHEMA", "DATABASE", "CATALOG", "VOLUME"):
+            yield _name(node.parts, offset)._replace(role="schema")
         elif isinstance(node.this, exp.Anonymous) and node.this.name.lower() in ("identifier", "table_changes"):
-            argument, start = next(iter(node.this.expressions), None), offset + node.this.meta.get("start", 0)
-            if not (argument and argument.is_string and name_parts(argument.name)):
-                raise BadSql(
-                    "this table is only known at run time; set `infer: false` and list the `depends_on`", start
-                )
-            yield Name(name_parts(argument.name), start, start, "literal")
-        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
-            name = node.name.lower()
-            if isinstance(node.parent, exp.UserDefinedFunction) or (node.db.lower() in _FILE_FORMATS and "/" in name):
-                continue
+            yield _named_in_a_string(node.this, offset)
+        elif isinstance(parent, exp.UserDefinedFunction) or (subject == "FUNCTION" and parent is tree):
+            if not is_temporary:
+                yield _name(node.parts, offset)._replace(role="defined" if isinstance(tree, _DEFINITIONS) else "called")
+        elif isinstance(node.this, exp.Identifier | exp.Dot) and not (
+            node.db.lower() in _FILE_FORMATS and "/" in node.name
+        ):
             written = _is_written(node, tree)
-            if written and isinstance(tree, exp.Create) and tree.find(exp.TemporaryProperty):
-                temporary.add(name)
-            if node.db or not (name in temporary or (not written and _is_cte(node))):
-                yield _name(node.parts, offset, "written" if written else "read")
+            if written and is_temporary:
+                temporary.add(node.name.lower())
+            if node.db or not (node.name.lower() in temporary or (not written and _is_cte(node))):
+                yield _name(node.parts, offset)._replace(role="written" if written else "read")
 
 
-def _name(parts: list[exp.Expr] | list[exp.Identifier], offset: int, role: str) -> Name:
+def _named_in_a_string(function: exp.Anonymous, offset: int) -> Name:
+    argument, start = next(iter(function.expressions), None), offset + function.meta.get("start", 0)
+    if not (argument and argument.is_string and name_parts(argument.name)):
+        raise BadSql("this table is only known at run time; set `infer: false` and list the `depends_on`", start)
+    return Name(tuple(name_parts(argument.name)), start, start, "literal")
+
+
+def _name(parts: list[exp.Expr] | list[exp.Identifier], offset: int) -> Name:
     start, end = parts[0].meta.get("start", 0), parts[-1].meta.get("end", 0) + 1
-    return Name(tuple(part.name for part in parts), offset + start, offset + end, role)
+    return Name(tuple(part.name for part in parts), offset + start, offset + end)
 
 
 def _is_written(table: exp.Table, tree: exp.Expr) -> bool:
     node = table.parent if isinstance(table.parent, exp.Schema) else table
-    return (
-        node.parent is tree
-        and isinstance(tree, _CHANGES + _DEFINITIONS)
-        and node.arg_key in ("this", "tables", "expressions")
-    )
+    is_subject = node.parent is tree and node.arg_key in ("this", "tables", "expressions")
+    return (is_subject and isinstance(tree, _CHANGES + _DEFINITIONS)) or isinstance(table.parent, exp.AlterRename)
 
 
-def _is_cte(table: exp.Table) -> bool:
+def _is_cte(table: exp.Table | exp.Column) -> bool:
     """In `with orders as (select * from orders)`, the inner name is a real table."""
     inner: exp.Expr = table
     while outer := inner.parent:

@@ -35,6 +35,13 @@ def needs(workdir, sql, settings="{}"):
         ("create temp view near as select * from staging.a; insert into it select * from near", {"a"}),
         ("merge into it t using staging.a s on t.id = s.id when matched then delete", {"a"}),
         ("delete from it where id in (select id from near); optimize staging.a zorder by (id)", {"a", "near"}),
+        ("select /*+ BROADCAST(c) */ 1 from staging.a join near c using (id)", {"a", "near"}),
+        ("select * from ai_forecast(TABLE(staging.a), observed => TABLE(near))", {"a", "near"}),
+        ("/* old: /* it's */ select 1; */ select raw :store, cast(x as struct<a :int>) from near", {"near"}),
+        ("merge with schema evolution into it using near on false when not matched then insert *", {"near"}),
+        ("set time zone 'UTC'; create table it deep clone near; alter table it owner to `me`", {"near"}),
+        ("create table draft like near; alter table draft rename to it", {"near"}),
+        ("-- MAGIC %md hi\n-- COMMAND ----------\ndelete from it\n-- COMMAND ----------\noptimize near", {"near"}),
         ("create table if not exists it like staging.a", {"a"}),
     ],
 )
@@ -58,3 +65,32 @@ def test_a_reader_waits_for_the_script_that_writes_the_table(workdir):
 def test_a_table_follows_its_batch_and_its_load(workdir):
     workdir.write({"more.yml": "batches: {staging: {schema: bronze}}\nloads: {near: {table: gold.far}}"})
     assert needs(workdir, "select * from bronze.a, gold.far") == {"a", "near"}
+
+
+def test_a_caller_waits_for_the_script_that_defines_the_function(workdir):
+    workdir.write({"staging/f.sql": "create function f(x int) returns int return x"})
+    assert needs(workdir, "select staging.f(1), near(1), max(1)") == {"f"}
+
+
+def test_a_reader_waits_for_every_script_that_adds_to_a_shared_table(workdir):
+    workdir.write({f"staging/{name}.sql": "insert into raw.log select count(*) from raw.log" for name in "xy"})
+    assert needs(workdir, "select * from raw.log") == {"x", "y"}
+
+
+def test_an_unparsed_script_still_owns_what_it_plainly_writes(workdir):
+    workdir.write({"staging/mv.yml": "loads: {mv: {sql: create materialized view m novel syntax, infer: no}}"})
+    assert needs(workdir, "select * from staging.m") == {"mv"}
+
+
+def test_every_name_of_ours_follows_a_schema_prefix(workdir):
+    trigger = "{w: {grain: instant, trigger: {table_update: {tables: [staging.a, raw.b]}}}}"
+    workdir.write({"more.yml": f"targets: {{dev: {{schema_prefix: me_}}}}\nworkflows: {trigger}"})
+    workdir.write({"staging/f.sql": "create function staging.f(x int) returns int return x"})
+    needs(workdir, "select staging.f(staging.a.id) from staging.a, g(TABLE(near)), raw.b")
+    assert workdir.jobs()["w"]["trigger"]["table_update"]["table_names"] == ["shop_dev.me_staging.a", "shop_dev.raw.b"]
+    files = workdir.files()
+    assert (
+        b"select {staging.f}({staging.a}.id) from {staging.a}, g(TABLE({marts.near})), raw.b"
+        in files["notebooks/marts/it.py"]
+    )
+    assert b"create function {staging.f}(x int)" in files["notebooks/staging/f.py"]
