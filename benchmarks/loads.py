@@ -14,7 +14,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from statistics import mean
+from typing import Any, NamedTuple
 
 from generator.cli.build import build_bundle
 from generator.local.engine import choose_engine, open_engine
@@ -114,37 +115,48 @@ def by_hand(folder: Path, landing: Path) -> Iterator[Loader]:
         yield load
 
 
-def measure(way: Any, landing: Path, days: list[str]) -> tuple[float, list[int]]:
-    """The seconds for all days in an empty warehouse, and the rows that each table then has, without ghosts."""
+class Timing(NamedTuple):
+    """Seconds for the first day, when every key is new, and for the mean day after it."""
+
+    first: float
+    daily: float
+    #: What each table then holds, without ghosts.
+    rows: list[int]
+
+
+def measure(way: Any, landing: Path, days: list[str]) -> Timing:
     with tempfile.TemporaryDirectory() as name:
+        seconds = []
         with way(Path(name), landing) as load:
-            start = time.perf_counter()
             for day in days:
+                start = time.perf_counter()
                 load(day)
-            seconds = time.perf_counter() - start
+                seconds.append(time.perf_counter() - start)
         with open_engine(Warehouse(Path(name) / "warehouse")) as engine, engine.session("bench") as spark:
-            return seconds, [spark.table(f"vault.{table}").where("record_source = 'stg'").count() for table in TABLES]
+            rows = [spark.table(f"vault.{table}").where("record_source = 'stg'").count() for table in TABLES]
+    return Timing(seconds[0], mean(seconds[1:]), rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=100_000, help="the smaller size; the larger is ten times that")
-    parser.add_argument("--days", type=int, default=3)
+    parser.add_argument("--days", type=int, default=3, choices=range(2, 32), metavar="2..31")
     parser.add_argument("--repeats", type=int, default=3, help="the two ways take turns, and each keeps its best time")
     given = parser.parse_args()
-    days, best = [f"2026-03-{day:02}" for day in range(1, given.days + 1)], []
-    print(
-        f"engine: {choose_engine(None)}\n{'rows a day':>10}  {'generated':>9}  {'by hand':>7}  ratio  (seconds a day)"
-    )
+    days = [f"2026-03-{day:02}" for day in range(1, given.days + 1)]
+    best: dict[str, list[float]] = {"first": [], "daily": []}
+    print(f"engine: {choose_engine(None)}\nrows a day  load   generated  by hand  ratio")
     for rows in (given.rows, 10 * given.rows):
         with tempfile.TemporaryDirectory() as name:
             write_snapshots(Path(name), rows, days)
             turns = [[measure(way, Path(name), days) for way in (generated, by_hand)] for _ in range(given.repeats)]
-        assert all(ours[1] == theirs[1] for ours, theirs in turns), f"the two ways store different rows: {turns}"
-        ours, theirs = (min(seconds for seconds, _ in way) / len(days) for way in zip(*turns, strict=True))
-        print(f"{rows:>10,}  {ours:>9.2f}  {theirs:>7.2f}  {ours / theirs:>5.2f}")
-        best.append(ours)
-    print(f"ten times the rows take the generated loads {best[1] / best[0]:.1f} times as long")
+        assert all(ours.rows == theirs.rows for ours, theirs in turns), f"the two ways store different rows: {turns}"
+        for load, times in best.items():
+            ours, theirs = (min(getattr(timing, load) for timing in way) for way in zip(*turns, strict=True))
+            print(f"{rows:>10,}  {load}  {ours:>8.2f} s  {theirs:>5.2f} s  {ours / theirs:>5.2f}")
+            times.append(ours)
+    for load, (small, large) in best.items():
+        print(f"ten times the rows take the generated {load} load {large / small:.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -115,7 +115,8 @@ class Link(GeneratedKind):
             names = source.keys.get(role.name) or each.key or role.hub.key_names(scope, stage, *path)
             keys[role.name] = role.hub.key_in(scope, stage, names, *path)
             warn_unless_fed(scope, role.hub, stage, names, *path)
-        dependent, payload = ([source.columns.get(name, name) for name in names] for names in self._own_columns())
+        dependent = [source.columns.get(name, name) for name in self.link.dependent_keys]
+        payload = [source.columns.get(name, name) for name in self.link.columns]
         parts = stage.key_values(scope, dependent, "link", "dependent_keys")
         values = [*parts, *stage.values(scope, payload, "link", "columns").values()]
         if len(values) < len(own_names):
@@ -152,9 +153,6 @@ class Link(GeneratedKind):
         columns = [*((name, "string") for name in (self.hash_key, *references)), *types.items()]
         identity: dict[str, object] = {"key": self.signature(scope)}
         return first_arrivals(self, scope, feeds, columns, identity, references, self.link.columns)
-
-    def _own_columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        return self.link.dependent_keys, self.link.columns
 
 
 def warn_unless_fed(scope: Scope, hub: Hub, stage: Stage, names: tuple[str, ...], *path: str | int) -> None:

@@ -72,5 +72,7 @@ def is_given(parts: Sequence[Value]) -> str:
 
 
 def _joined(separator: str, texts: Sequence[str]) -> str:
+    if not texts:
+        return "''"
     gap = "\n    " if len(texts) > 1 else " "
     return f"concat_ws('{separator}',{gap}{f',{gap}'.join(texts)})"

@@ -119,7 +119,10 @@ class Files(Source):
         try:
             self._part(run, file).rows.selectExpr("max(length(to_json(struct(*)))) AS longest").collect()
         except Exception as error:
-            raise RunError(f"{file} cannot be read as {type(self).__name__.upper()}: {headline(error)}") from None
+            raise RunError(f"{file} cannot be read as {self._form()}: {headline(error)}") from None
+
+    def _form(self) -> str:
+        return type(self).__name__
 
     def _files(self, run: Run) -> list[str]:
         pattern = _filled(self.path, run)
@@ -148,6 +151,9 @@ class Parquet(Files):
 class Json(Files):
     array: bool = False
 
+    def _form(self) -> str:
+        return "a JSON array" if self.array else "JSON with an object on each line (see `array`)"
+
     def _part(self, run: Run, file: str) -> Part:
         # As text, a number keeps all its digits.
         rows = run.spark.read.options(primitivesAsString=True, multiLine=self.array, mode="FAILFAST").json(file)
@@ -171,9 +177,7 @@ class Csv(Files):
         else:
             header, *records = self._records(run, file)
             rows = run.spark.createDataFrame(records, ", ".join(f"c{number} string" for number in range(len(header))))
-        return Part(
-            file, header, rows, padded=True, advice="; if that is no header, check `delimiter` and `title_rows`"
-        )
+        return Part(file, header, rows, padded=True, advice=", or check `delimiter` and `title_rows`")
 
     def _verify(self, run: Run, file: str) -> None:
         for _ in self._records(run, file):

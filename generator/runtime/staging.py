@@ -77,7 +77,8 @@ def _fields(part: Part, fields: Mapping[str, str], optional: Collection[str], ty
         if len(found) > 1:
             raise RunError(f"{part.origin} has {len(found)} columns named `{field}`")
         if not found and column not in optional:
-            raise RunError(f"{part.origin} has no column `{field}`, only: {', '.join(part.header)}{part.advice}")
+            others = ", ".join(part.header)
+            raise RunError(f"{part.origin} has no column `{field}`, only: {others}; name it with `from`{part.advice}")
         value, kind = found[0] if found else ("CAST(NULL AS STRING)", "string")
         if kind.startswith(("struct", "array", "map")):
             value = f"to_json({value})"

@@ -7,7 +7,9 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from generator.loads.common.scope import Input, Scope
-from generator.loads.common.statements import BadSql, read_statements
+from generator.loads.common.sql_names import resolved
+from generator.loads.common.sql_words import BadSql
+from generator.loads.common.statements import read_statements
 from generator.loads.vault.columns import Unresolved
 from generator.loads.vault.generated import refuse
 from generator.model.settings import Invalid, Settings, Text, exactly_one
@@ -177,15 +179,8 @@ def query_reading(sql: str, scope: Scope) -> Reading:
         refuse(scope, "this must be one query", "stage", "query")
     for parameter, offset in statement.parameters:
         scope.parameter(parameter, "stage", "query", line=line(offset))
-    text, inputs = sql[: statement.end], set()
-    for name in sorted(statement.names, key=lambda name: -name.start):
-        if name.role == "read" and (
-            found := scope.read(name.parts, scope.place("stage", "query", line=line(name.start)))
-        ):
-            inputs.add(found)
-            if found.name in scope.quarantined or (scope.project.prefixed and not found.external):
-                text = f"{text[: name.start]}{{{found.name}}}{text[name.end :]}"
-    return Reading("Query", {"sql": text.strip()}, DT in dict(statement.parameters), tuple(sorted(inputs)))
+    text, inputs = resolved(sql, statement, scope, (scope.table,), "stage", "query")
+    return Reading("Query", {"sql": text}, DT in dict(statement.parameters), tuple(sorted(inputs)))
 
 
 def _has_dt(text: str, scope: Scope, *path: str) -> bool:

@@ -34,3 +34,25 @@ def test_a_daily_load_needs_no_earlier_delivery_and_keeps_what_a_former_source_g
         from v.eff_history join v.lnk_line using (hk_line) join v.hub_sku using (hk_sku)
     """
     assert texts(local, lines) == ["1 a 03-01 9999-12-31", "2 b 03-01 03-02", "2 c 03-02 9999-12-31"]
+
+
+@pytest.mark.engine
+def test_groups_in_sequence_and_a_satellite_without_columns(workdir, local):
+    define(
+        workdir,
+        """
+        stg: {stage: {csv: "in/{dt}/a.csv", sequence: n, columns: {id: int, n: int, tag: string}}}
+        hub: {hub: {key: [id], sources: [stg]}}
+        tags: {satellite: {parent: hub, source: stg, multi_active: [tag]}}
+        seen: {satellite: {parent: hub, source: stg, columns: []}}
+        pit: {pit: {parent: hub, satellites: [tags, seen]}}
+        """,
+    )
+    deliver(workdir, "2026-03-01", a="id,n,tag / 1,1,a / 1,2,a / 1,2,b")
+    deliver(workdir, "2026-03-02", a="id,n,tag / 1,1,b / 1,1,a / 1,2,b")
+    local.run(dt="2026-03-01", only=["stg", "hub", "tags", "seen"])
+    local.run(dt="2026-03-02")
+    versions = ["03-01 1 a", "03-01 2 a", "03-01 2 b", "03-02 2 b"]
+    assert texts(local, "select load_ts, load_seq, tag from v.tags_history") == versions
+    pointers = "select valid_from, tags_load_ts, tags_load_seq, seen_load_ts from v.pit where record_source = 'stg'"
+    assert texts(local, pointers) == ["03-01 03-01 2 03-01", "03-02 03-02 2 03-01"]

@@ -93,7 +93,8 @@ def plain(value):
 @pytest.mark.parametrize("seed", range(1 if ENGINE == "spark" else 2))
 def test_late_and_corrected_deliveries_leave_what_deliveries_in_order_would(workdir, local, seed):
     chance, people, scores = random.Random(seed), {}, {}
-    workdir.write({"project.yml": "project: shop", "v/loads.yml": METADATA, "star/loads.yml": STAR})
+    project = "project: shop\n" + "hashing: automate_dv" * (seed % 2)
+    workdir.write({"project.yml": project, "v/loads.yml": METADATA, "star/loads.yml": STAR})
     order = chance.sample(DAYS, len(DAYS))
     assert order != DAYS
     for step, day in enumerate([*order, chance.choice(DAYS[:-1])]):
