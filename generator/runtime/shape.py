@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
@@ -31,7 +32,7 @@ def declare(
 ) -> list[str]:
     """Creates the load's table and views, or brings them up to date. Returns the columns in the table's order."""
     table, digest = run.name(), sha256(json.dumps([views, options]).encode()).hexdigest()[:16]
-    properties = {**options.get("properties", {}), IDENTITY: json.dumps(identity, ensure_ascii=False), SETTINGS: digest}
+    properties = {**options.get("properties", {}), IDENTITY: _unredactable(identity), SETTINGS: digest}
     present, outdated = tables.columns_of(run.spark, table), False
     if present is not None:
         stored = properties_of(run, table)
@@ -51,6 +52,16 @@ def declare(
             run.spark.sql(f"ALTER TABLE {table} CLUSTER BY ({', '.join(map(quoted, cluster_by))})").collect()
         set_properties(run, table, properties)  # Last, so that a crash before it leaves all of this to be done again.
     return [name.lower() for name in present]
+
+
+def _unredactable(identity: Mapping[str, Any]) -> str:
+    r"""As JSON without the words for which Spark hides a property's value.
+
+    >>> print(_unredactable({"key": ["page_url"]}))
+    {"key": ["page_\u0075rl"]}
+    """
+    text = json.dumps(identity, ensure_ascii=False)
+    return re.sub(r"(?i)(?=url|secret|password|token|access).", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _check_identity(run: Run, stored: str | None, wanted: str) -> None:

@@ -2,8 +2,9 @@ import pytest
 
 from tests.loads.vault.warehouses import assert_errors, define, deliver, texts
 
+# Spark would hide a table property that holds the word "token", as the one that records the key does.
 LOADS = """
-    stg: {stage: {csv: "in/{dt}/a.csv", key: [id], columns: {id: string}}}
+    stg: {stage: {csv: "in/{dt}/a.csv", key: [token], columns: {token: string}}}
     del: {deletes: {source: stg, accept: [%s]}}
 """
 
@@ -11,14 +12,14 @@ LOADS = """
 @pytest.mark.engine
 def test_an_empty_or_shrunken_snapshot_deletes_nothing_until_it_is_accepted(workdir, local):
     define(workdir, LOADS % "")
-    deliver(workdir, "2026-03-01", a="id / a / b / c")
+    deliver(workdir, "2026-03-01", a="token / a / b / c")
     local.run(dt="2026-03-01")
-    for rows, size in (("id", 0), ("id / A / A / A", 1)):
+    for rows, size in (("token", 0), ("token / A / A / A", 1)):
         deliver(workdir, "2026-03-02", a=rows)
         result = local.attempt(dt="2026-03-02")
         assert_errors(result, **{"del": f"the snapshot of stg for 2026-03-02 shrank from 3 keys to {size}"})
-    assert texts(local, "select id from v.del where is_deleted") == []
+    assert texts(local, "select token from v.del where is_deleted") == []
     define(workdir, LOADS % "2026-03-02")
     local.run(dt="2026-03-02", only=["del"])
     local.run(dt="2026-03-03", only=["del"])  # Not staged, so not a snapshot.
-    assert texts(local, "select id, load_ts from v.del where is_deleted") == ["b 03-02", "c 03-02"]
+    assert texts(local, "select token, load_ts from v.del where is_deleted") == ["b 03-02", "c 03-02"]
