@@ -1,0 +1,96 @@
+"""Keeping a run's record: timing its steps, printing a line for each, and saving it whatever happens."""
+
+from __future__ import annotations
+
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .errors import RunError, describe, headline
+from .records import ERROR, RUNNING, SUCCESS, Record, now, succeeded
+from .stores import Store
+
+SETUP, READ, EXPECTATIONS, TRANSFORM, WRITE, NOTEBOOK = (
+    "setup",
+    "read",
+    "expectations",
+    "transform",
+    "write",
+    "notebook",
+)
+# Spark evaluates a query only when its rows are needed. These errors are the query's, wherever they surface.
+_QUERY_ERROR = re.compile(r"(Arithmetic|ArrayIndexOutOfBounds|DateTime|NumberFormat|Python)Exception|USER_RAISED")
+
+
+class Journal:
+    def __init__(self, record: Record, quiet: bool) -> None:
+        self.record = record
+        self.quiet = quiet
+        self.stores: list[Store] = []  # The first that takes the record keeps it.
+        self.lazy_query = False
+        self._failure: tuple[BaseException, str] | None = None
+        self._warned: set[str] = set()
+        self._began = time.monotonic()
+
+    def say(self, line: str) -> None:
+        if not self.quiet:
+            with suppress(OSError, ValueError):  # A closed or ASCII-only output must not cost the run its record.
+                print(f"{self.record.load}: {line}")
+
+    def warn(self, line: str) -> None:
+        if line not in self._warned:
+            self._warned.add(line)
+            with suppress(OSError, ValueError):
+                print(f"{self.record.load}: warning: {line}", file=sys.stderr)
+
+    def must_be_open(self) -> None:
+        if self.record.status != RUNNING:
+            raise RunError(f"the run of `{self.record.load}` has ended; read and write inside its `with` block")
+
+    @contextmanager
+    def step(self, stage: str, detail: str = "") -> Iterator[None]:
+        self.must_be_open()
+        began, failure = time.monotonic(), None
+        try:
+            yield
+        except BaseException as error:
+            failure = error
+            if not self._failure or self._failure[0] is not error:  # The innermost step names the stage.
+                late = self.lazy_query and stage in (EXPECTATIONS, WRITE) and _QUERY_ERROR.search(describe(error))
+                self._failure = error, TRANSFORM if late else stage
+            raise
+        finally:
+            seconds = round(time.monotonic() - began, 3)
+            status = ERROR if failure else SUCCESS
+            self.record.steps.append({"stage": stage, "detail": detail, "status": status, "seconds": seconds})
+            outcome = f"failed after {seconds:.2f} s: {headline(failure)}" if failure else f"took {seconds:.2f} s"
+            self.say(" ".join(filter(None, [stage, detail, outcome])))
+
+    def has_succeeded(self, **wanted: str | None) -> bool:
+        """Whether the stores show success as the last attempt with these fields, in this target."""
+        known = {name: value for name, value in {**wanted, "target": self.record.target}.items() if value}
+        found = (record for store in self.stores for record in store.find(**known))
+        return succeeded(record for record in found if record.attempt_id != self.record.attempt_id)
+
+    def save(self) -> Store | None:
+        for store in self.stores:
+            try:
+                store.save(self.record)
+                return store
+            except Exception as error:
+                self.warn(f"the run record was not saved to {store.location}: {headline(error)}. {store.advice}.")
+        return None
+
+    def close(self, status: str, error: BaseException | None = None, reason: str = "") -> None:
+        record = self.record
+        record.status, record.ended_at, record.seconds = status, now(), round(time.monotonic() - self._began, 3)
+        outcome = f"{status} ({reason})" if reason else status
+        if error is not None:
+            record.failed_stage = self._failure[1] if self._failure and self._failure[0] is error else NOTEBOOK
+            record.error = describe(error)
+            outcome = f"{status} at {record.failed_stage} ({headline(error)})"
+        store = self.save()
+        kept = f"recorded in {store.location}" if store else "not recorded" if self.stores else "records are off"
+        self.say(f"{outcome} after {record.seconds:.2f} s; {kept}")

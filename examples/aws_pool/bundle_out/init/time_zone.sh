@@ -1,0 +1,3 @@
+#!/bin/bash
+set -euo pipefail
+ln -sf /usr/share/zoneinfo/UTC /etc/localtime

@@ -1,0 +1,153 @@
+"""Rules that a table's rows must keep, and checking them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .errors import RunError
+from .sql import literal, quoted
+from .tables import repeated
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+FAIL, WARN, QUARANTINE = "fail", "warn", "quarantine"
+ROW_RULES = ("not_null", "range", "allowed", "pattern", "condition")
+TABLE_RULES = ("columns", "unique", "row_count")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMERIC = re.compile(r"(tiny|small|big)?int$|float|double|decimal")
+
+
+@dataclass(frozen=True)
+class Expectation:
+    rule: str
+    setting: Any
+    on_violation: str = FAIL
+
+    def __post_init__(self) -> None:
+        if self.rule not in ROW_RULES + TABLE_RULES:
+            raise RunError(f"`{self.rule}` is not a rule; choose from {', '.join(ROW_RULES + TABLE_RULES)}")
+        if self.on_violation not in (FAIL, WARN, QUARANTINE):
+            raise RunError(f"on_violation is `{self.on_violation}`; choose from {FAIL}, {WARN}, {QUARANTINE}")
+        if self.on_violation == QUARANTINE and self.rule in ("columns", "row_count"):
+            raise RunError(f"`{self.rule}` is about the whole table, so it has no rows to quarantine")
+
+    def __str__(self) -> str:
+        setting = (
+            self.setting if isinstance(self.setting, str) else json.dumps(self.setting, ensure_ascii=False, default=str)
+        )
+        return f"{self.rule} {setting}"
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of `not_null` or `unique`."""
+        return [self.setting] if isinstance(self.setting, str) else list(self.setting)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`findings` says what is wrong under each broken rule. `rejected` has the columns `rules` and `data`."""
+
+    findings: list[tuple[Expectation, int, str]]
+    kept: DataFrame
+    rejected: DataFrame | None = None
+
+
+def check(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
+    """Shape first, then all row rules in one pass, then `unique` and `row_count` on the rows that are kept."""
+    findings = [(each, *_shape(rows, each.setting)) for each in expectations if each.rule == "columns"]
+    if any(count and each.on_violation == FAIL for each, count, _ in findings):
+        return Verdict(findings, rows)
+
+    types, names = {name.lower(): kind for name, kind in rows.dtypes}, list(map(quoted, rows.columns))
+    by_row = [each for each in expectations if each.rule in ROW_RULES or each.on_violation == QUARANTINE]
+    flags = {f"genrun_breaks_{n}": each for n, each in enumerate(by_row)}
+    kept, rejected = rows, None
+    if flags:
+        flagged = rows.selectExpr(
+            "*", *(f"NOT coalesce({_holds(flags[flag], types)}, false) AS {flag}" for flag in flags)
+        )
+        counts = flagged.selectExpr(*(f"count(CASE WHEN {flag} THEN 1 END) AS {flag}" for flag in flags)).collect()[0]
+        findings += [(each, counts[flag], _rows(counts[flag])) for flag, each in flags.items()]
+    if aside := [flag for flag, each in flags.items() if each.on_violation == QUARANTINE]:
+        rules = ", ".join(f"CASE WHEN {flag} THEN {literal(str(flags[flag]))} END" for flag in aside)
+        breaks = " OR ".join(aside) if any(counts[flag] for flag in aside) else None
+        kept = (flagged.where(f"NOT ({breaks})") if breaks else rows).selectExpr(*names)
+        rejected = (flagged.where(breaks) if breaks else flagged.limit(0)).selectExpr(
+            f"concat_ws('; ', {rules}) AS rules", f"{_as_json(rows)} AS data"
+        )
+
+    for each in expectations:
+        if each.rule == "unique" and each not in by_row:
+            count = repeated(kept, each.columns).count()
+            findings.append((each, count, f"{count} repeated key{'s' * (count != 1)}"))
+        elif each.rule == "row_count":
+            count = kept.count()
+            low, high = (count if each.setting.get(end) is None else int(each.setting[end]) for end in ("min", "max"))
+            findings.append((each, int(not low <= count <= high), _rows(count)))
+    return Verdict(findings, kept, rejected)
+
+
+def _as_json(rows: DataFrame) -> str:
+    """Decimals and timestamps go as text, which every engine writes alike and no JSON reader rounds."""
+    values = (
+        f"CAST({quoted(name)} AS STRING) AS {quoted(name)}"
+        if kind.startswith(("decimal", "timestamp"))
+        else quoted(name)
+        for name, kind in rows.dtypes
+    )
+    return f"to_json(struct({', '.join(values)}))"
+
+
+def _rows(count: int) -> str:
+    return f"{count} row{'s' * (count != 1)}"
+
+
+def _shape(rows: DataFrame, wanted: Mapping[str, str]) -> tuple[int, str]:
+    actual = {name.lower(): kind for name, kind in rows.dtypes}
+    # The engine spells the wanted types, so that `long` equals `bigint`.
+    spelled = rows.selectExpr(*(f"CAST(NULL AS {kind}) AS {quoted(name)}" for name, kind in wanted.items())).dtypes
+    faults = [
+        f"`{name}` is {actual.get(name.lower(), 'missing')}"
+        for name, kind in spelled
+        if actual.get(name.lower()) != kind
+    ]
+    return len(faults), ", ".join(faults)
+
+
+def _holds(expectation: Expectation, types: Mapping[str, str]) -> str:
+    """The SQL condition that a good row meets. Only `not_null` and `condition` object to a null."""
+    rule, setting = expectation.rule, expectation.setting
+    if rule == "condition":
+        return f"({setting}\n)"
+    names = expectation.columns if rule in ("not_null", "unique") else [setting["column"]]
+    if missing := [name for name in names if name.lower() not in types]:
+        raise RunError(f"{expectation}: there is no column `{missing[0]}`, only {', '.join(types)}")
+    if rule == "not_null":
+        return " AND ".join(f"{quoted(name)} IS NOT NULL" for name in names)
+    if rule == "unique":  # No row of a repeated key is better than another, so all of them go.
+        return f"count(*) OVER (PARTITION BY {', '.join(map(quoted, names))}) = 1"
+    column, kind = quoted(names[0]), types[names[0].lower()]
+    if rule == "pattern":
+        test = f"CAST({column} AS STRING) RLIKE {literal(setting['regex'])}"
+    elif rule == "allowed":
+        test = f"{column} IN ({', '.join(_typed(str(value), kind) for value in setting['values'])})"
+    else:
+        bounds = {
+            sign: str(setting[end]) for sign, end in ((">=", "min"), ("<=", "max")) if setting.get(end) is not None
+        }
+        value = column
+        if kind == "string" and all(map(_NUMBER.fullmatch, bounds.values())):  # As text, "10" is below "9".
+            value, kind = f"try_cast({column} AS DOUBLE)", "double"
+        test = " AND ".join(f"{value} {sign} {_typed(bound, kind)}" for sign, bound in bounds.items())
+    return f"{column} IS NULL OR ({test})"
+
+
+def _typed(text: str, kind: str) -> str:
+    """A value to compare with a column. A number keeps its own precision: 0.5 is a fair bound for an integer."""
+    exact = kind != "float" and _NUMERIC.match(kind) and _NUMBER.fullmatch(text)
+    return text if exact else f"CAST({literal(text)} AS {kind})"

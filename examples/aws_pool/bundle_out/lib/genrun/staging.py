@@ -1,0 +1,98 @@
+"""Stores one delivery as a slice of its stage."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Collection, Mapping
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from .deliveries import empty_deliveries, load_time, load_times, note_empty_delivery, timestamp
+from .errors import RunError
+from .generated import GeneratedTable
+from .journal import READ
+from .sources import Part, Source
+from .sql import literal, quoted
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def stage(
+    table: GeneratedTable,
+    source: Source,
+    query: str,
+    *,
+    fields: Mapping[str, str],
+    optional: Collection[str] = (),
+    dated: bool = True,
+    snapshot: bool = True,
+    quarantine: bool = False,
+    time_zone: str = "UTC",
+) -> None:
+    """The query types the view `gen_delivery`, which has each of the source's `fields` under its column's name.
+
+    A source that is not `dated` shows the present, whatever `dt` says.
+    """
+    run, now = table.run, load_time(table.run)
+    this = f"load_ts = {timestamp(now)}"
+    run.spark.conf.set("spark.sql.session.timeZone", time_zone)
+    run.parameters["gen_load_ts"] = f"{now}Z"
+    with run.step(READ, "delivery"):
+        staged = load_times(run, {table.table: this if dated else f"load_ts >= {timestamp(now)}"})[table.table]
+        if not dated:
+            known = staged | empty_deliveries(run, table.table)
+            if run.is_backfill or (now not in known and max(known, default=now) > now):
+                raise RunError(
+                    f"the source of {table.table} shows only the present, which would be stored as the delivery of "
+                    f"{run.dt}; address the source by `dt`, or set `backfill: false` so that it sits out backfills"
+                )
+            if now in known:
+                run.leave_unchanged()
+                return
+        if not (parts := source.read(run)):
+            run.leave_unchanged()
+            return
+        delivery = reduce(lambda a, b: a.union(b), (_fields(part, fields, optional, table.types) for part in parts))
+        delivery.createOrReplaceTempView("gen_delivery")
+    with source.explaining(run):
+        rows = table.checked(run.transform(query), quarantine)
+        # Before the write: a delivery that is noted and has rows does no harm, and one that is forgotten does.
+        if (snapshot or not dated or staged) and not rows.selectExpr("1 AS one").limit(1).collect():
+            note_empty_delivery(run, table.table)
+        if now not in staged:
+            table.insert(rows)
+        elif table.differs(rows, this):
+            table.insert(rows, replacing=this)
+
+
+def _fields(part: Part, fields: Mapping[str, str], optional: Collection[str], types: Mapping[str, str]) -> DataFrame:
+    header = [_plain(name) for name in part.header]
+    if not header and part.rows.isEmpty():  # JSON without records has no way to name its fields.
+        optional = fields
+    rows = part.rows.toDF(*(f"field_{number}" for number in range(len(header))))
+    values = []
+    for column, field in fields.items():
+        found = [rows.dtypes[number] for number, name in enumerate(header) if name == _plain(field)]
+        if len(found) > 1:
+            raise RunError(f"{part.origin} has {len(found)} columns named `{field}`")
+        if not found and column not in optional:
+            others = ", ".join(part.header)
+            raise RunError(f"{part.origin} has no column `{field}`, only: {others}; name it with `from`{part.advice}")
+        value, kind = found[0] if found else ("CAST(NULL AS STRING)", "string")
+        if kind.startswith(("struct", "array", "map")):
+            value = f"to_json({value})"
+        elif kind == "string" and (part.padded or types[column] != "string"):
+            value = f"nullif(trim({value}), '')"
+        values.append(f"{value} AS {quoted(column)}")
+    if part.padded:  # Spreadsheets save rows of nothing but delimiters.
+        rows = rows.where(" OR ".join(f"trim({name}) <> ''" for name in rows.columns))
+    return rows.selectExpr(*values, f"{literal(part.origin)} AS gen_origin")
+
+
+def _plain(name: str) -> str:
+    """
+    >>> _plain("\\ufeff Order  Date ")
+    'order date'
+    """
+    return " ".join(unicodedata.normalize("NFC", name).lstrip("\ufeff").strip('"').lower().split())

@@ -1,0 +1,242 @@
+"""What a notebook does inside its block."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import parameters as names
+from . import tables
+from .errors import ExpectationFailed, RunError, headline
+from .expectations import FAIL, QUARANTINE, Expectation, check
+from .journal import EXPECTATIONS, READ, SETUP, TRANSFORM, WRITE, Journal
+from .python_loads import import_load
+from .settings import JobParameters, Namespace
+from .sql import fill, name_parts, quoted, written_table
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+POLL_SECONDS = 15
+
+
+class Skip(BaseException):
+    """Ends the block early. Not an Exception, so that a load's own `except Exception` lets it pass."""
+
+
+class Run:
+    def __init__(
+        self, journal: Journal, job: JobParameters, spark: SparkSession, namespace: Namespace, table: str | None
+    ) -> None:
+        self.spark, self.dbutils, self.table, self.record = spark, job.dbutils, table, journal.record
+        self.parameters = dict(self.record.parameters)
+        self.dt, self.row_audit_id = self.parameters[names.DT], self.parameters[names.ROW_AUDIT_ID]
+        self.is_backfill = self.record.is_backfill
+        self.warn = journal.warn
+        self._journal, self._job, self._namespace = journal, job, namespace
+        self._expected: dict[str, list[Expectation]] = {}
+        self._unchecked: set[str] = set()
+        self._passed: dict[str, str] = {}  # An input with quarantined rows, and the view of its other rows.
+        self._rejected: dict[str, DataFrame] = {}
+
+    def step(self, name: str, detail: str = "") -> AbstractContextManager[None]:
+        """A timed part of the run. A failure inside it has `name` as its stage."""
+        return self._journal.step(name, detail)
+
+    def skip_if_done(self) -> None:
+        """In a repair, ends the block if this load has already succeeded in this run."""
+        load = self.record.load
+        rerun = (self._job.note(names.RERUN) or "").lower().replace(",", " ").split()
+        if self._job.note(names.REPAIR) in (None, "0") or load.lower() in rerun:
+            return
+        try:
+            done = self._journal.has_succeeded(load=load, row_audit_id=self.row_audit_id, dt=self.dt)
+        except Exception as error:
+            self.warn(f"the run records cannot be read, so the load runs again: {headline(error)}")
+            return
+        if done:
+            raise Skip("it has already succeeded in this run")
+
+    def skip_in_backfill(self) -> None:
+        if self.is_backfill:
+            raise Skip("it sits out backfills")
+
+    def requires(self, load: str, wait_seconds: float = 0) -> None:
+        """Fails unless another load has succeeded for this `dt`, or does so within the wait."""
+        if not self._journal.stores:
+            self.warn(f"run records are off, so it was not checked that `{load}` has succeeded")
+            return
+        with self.step(SETUP, f"requires {load}"):
+            deadline = time.monotonic() + wait_seconds
+            while not self._journal.has_succeeded(load=load, dt=self.dt):
+                if (left := deadline - time.monotonic()) <= 0:
+                    waited = f" within {wait_seconds:g} s" if wait_seconds else ""
+                    raise RunError(f"`{load}` has not succeeded for dt {self.dt}{waited}; run it for that dt first")
+                for _ in range(POLL_SECONDS):  # Short sleeps let a cancellation through.
+                    time.sleep(min(1, left / POLL_SECONDS))
+
+    def expect(self, table: str, *, on_violation: str = FAIL, **rule: Any) -> None:
+        """Declares one rule, to be checked when the table is read or before it is written."""
+        self._journal.must_be_open()
+        if len(rule) != 1:
+            raise RunError(f"`expect` takes exactly one rule a call, not {len(rule)}")
+        [(name, setting)] = rule.items()
+        if name == "condition":
+            setting = self._filled(setting)
+        self._expected.setdefault(_key(table), []).append(Expectation(name, setting, on_violation))
+        self._unchecked.add(_key(table))
+
+    def name(self, table: str | None = None) -> str:
+        """How SQL names a load's `schema.table` in this target; by default, the block's own."""
+        return self._namespace.name(self._own(table))
+
+    def sql(self, text: str) -> DataFrame:
+        """`spark.sql` with `:parameters` and `{schema.table}` marks filled in. It is no step of its own."""
+        self._journal.must_be_open()
+        return self.spark.sql(self._filled(text))
+
+    def read(self, table: str, *, external: bool = False) -> DataFrame:
+        with self.step(READ, table):
+            _note(self.record.inputs, table)
+            rows = _analysed(self.spark.table(quoted(*name_parts(table)) if external else self.name(table)))
+        if self.table and _key(table) == _key(self.table):  # Rules on the output are about the new rows.
+            return rows
+        kept = self.checked(rows, table)
+        if kept is not rows:
+            self._passed[_key(table)] = tables.as_view(kept)
+        return kept
+
+    def transform(self, query: str | Callable[[], DataFrame]) -> DataFrame:
+        with self.step(TRANSFORM):
+            self._journal.lazy_query = True
+            return _analysed(self.sql(query) if isinstance(query, str) else query())
+
+    def checked(self, rows: DataFrame, table: str | None = None) -> DataFrame:
+        """Applies a table's expectations to these rows, and returns those that are not quarantined."""
+        table = self._own(table)
+        if not (expected := self._expected.get(_key(table))):
+            return rows
+        with self.step(EXPECTATIONS, table):
+            self._unchecked.discard(_key(table))
+            verdict, failures = check(rows, expected), []
+            for each, count, found in verdict.findings:
+                result = {"table": table, "rule": str(each), "on_violation": each.on_violation, "violations": count}
+                self.record.expectations.append(result)
+                if count and each.on_violation == FAIL:
+                    failures.append(f"{each}: {found}")
+                elif count:
+                    self.warn(f"{table} breaks {each}: {found}{', quarantined' * (each.on_violation == QUARANTINE)}")
+            if failures:
+                raise ExpectationFailed(f"{table} breaks {'; '.join(failures)}")
+            if verdict.rejected is not None:
+                self._rejected[_key(table)] = verdict.rejected
+            return verdict.kept
+
+    def write(
+        self, rows: DataFrame, table: str | None = None, *, mode: str = "table", key: Sequence[str] = (), **options: Any
+    ) -> None:
+        """Replaces the table, this `dt`'s slice of it, or the rows with the same key. Options: see `tables.clauses`."""
+        self._journal.must_be_open()
+        table = self._own(table)
+        rows = self.checked(rows, table)
+        with self._writing(table, mode):
+            name = self._output(table)
+            if mode == "table":
+                tables.replace(self.spark, name, rows, **options)
+            elif mode == "slice":
+                tables.replace_slice(self.spark, name, rows, {names.DT: self.dt}, **options)
+            elif mode == "merge" and key:
+                tables.merge(self.spark, name, rows, [key] if isinstance(key, str) else key, **options)
+            else:
+                raise RunError('`mode` must be "table", "slice", or "merge" with a `key`')
+
+    def write_view(self, query: str, table: str | None = None, *, comment: str | None = None) -> None:
+        table = self._own(table)
+        rows = self.transform(query)
+        if self.checked(rows, table) is not rows or self._passed:
+            with self.step(EXPECTATIONS, table):
+                raise RunError("a view stores no rows, so it cannot quarantine any; use `fail` or `warn`")
+        with self._writing(table, "view"):
+            create = f"CREATE OR REPLACE VIEW {self._output(table)}{tables.clauses(comment=comment)}"
+            self.spark.sql(f"{create} AS {self._filled(query)}").collect()
+
+    def execute(self, statement: str) -> None:
+        """Runs one statement for its effect."""
+        self._quarantine()
+        with self.step(WRITE, " ".join(statement.split())[:60]):
+            self._journal.lazy_query = False
+            self.sql(statement).collect()
+            if parts := written_table(statement):
+                schema = name_parts(self.table or "")[:-1] if len(parts) == 1 else []
+                _note(self.record.outputs, ".".join(schema + parts).lower())
+
+    def call(self, path: str) -> None:
+        """Runs `load(run)` of genloads/PATH.py, and writes the DataFrame that it returns, if any."""
+        with self.step(SETUP, f"import {path}"):
+            load = import_load(Path(self._job.get(names.LIB) or Path(__file__).parent.parent), path)
+        rows = load(self)
+        if rows is not None:
+            self.write(self.transform(lambda: rows))
+
+    def leave_unchanged(self) -> None:
+        """For a load that has nothing to write: no rule is checked."""
+        self._unchecked.clear()
+
+    def finish(self) -> None:
+        """Called by the block. Rules on tables that no `read` or `write` met are checked on the tables as they are."""
+        for table in sorted(self._unchecked):
+            with self.step(READ, table):
+                rows = _analysed(self.spark.table(self.name(table)))
+            if self.checked(rows, table) is not rows:
+                with self.step(EXPECTATIONS, table):
+                    raise RunError(f"rows of {table} can be quarantined only by `run.read` or `run.write`")
+        self._quarantine()
+
+    def _filled(self, text: str) -> str:
+        def table(mark: str) -> list[str]:
+            return [self._passed[_key(mark)]] if _key(mark) in self._passed else self._namespace.parts(mark)
+
+        return fill(text, self.parameters, table)
+
+    def _own(self, table: str | None) -> str:
+        if name := table or self.table:
+            return name
+        raise RunError("name a table, here or as `table=` of the block")
+
+    def _output(self, table: str) -> str:
+        if table != self.table and len(parts := self._namespace.parts(table)) > 1:
+            tables.create_schema(self.spark, quoted(*parts[:-1]))
+        _note(self.record.outputs, table)
+        return self.name(table)
+
+    def _writing(self, table: str, mode: str) -> AbstractContextManager[None]:
+        self._quarantine()
+        return self.step(WRITE, table if mode == "table" else f"{table} ({mode})")
+
+    def _quarantine(self) -> None:
+        """Stores rejected rows. It waits for the first write, so that a rule that fails leaves nothing written."""
+        while self._rejected:
+            source, rows = self._rejected.popitem()
+            table = ".".join(name_parts(self.table or source)) + "_quarantine"
+            with self.step(WRITE, table):
+                where = {"load": self.record.load, "source": source, names.DT: self.dt}
+                tables.replace_slice(self.spark, self._output(table), rows, where)
+
+
+def _key(table: str) -> str:
+    return ".".join(name_parts(table)).lower()
+
+
+def _note(seen: list[str], table: str) -> None:
+    if table not in seen:
+        seen.append(table)
+
+
+def _analysed(rows: DataFrame) -> DataFrame:
+    """Under Spark Connect, and so on serverless, nothing is resolved until someone asks for the schema."""
+    if not hasattr(rows, "sparkSession") or rows.schema is None:
+        raise RunError(f"expected a Spark DataFrame, not {type(rows).__name__}")
+    return rows

@@ -1,0 +1,10 @@
+"""genrun: runs a notebook's work as one recorded run. Needs Python 3.10 and pyspark, and nothing else."""
+
+from . import sources
+from .block import notebook
+from .errors import ExpectationFailed, RunError
+from .generated import GeneratedTable
+from .run import Run
+from .staging import stage
+
+__all__ = ["ExpectationFailed", "GeneratedTable", "Run", "RunError", "notebook", "sources", "stage"]

@@ -1,0 +1,137 @@
+"""The `with` block: one block is one run, and leaves one record."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from . import parameters as names
+from .errors import FAILED_AT
+from .journal import SETUP, Journal
+from .records import ERROR, SKIPPED, SUCCESS, Record
+from .run import Run, Skip
+from .settings import JobParameters, Namespace, read_values
+from .sql import quoted
+from .stores import open_store
+from .tables import create_schema
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+RECORDS_VARIABLE = "GEN_RUN_RECORDS"
+
+
+def notebook(
+    load: str,
+    *,
+    batch: str | None = None,
+    table: str | None = None,
+    parameters: Sequence[str] = (),
+    constants: Mapping[str, str] | None = None,
+    dt: str | None = None,
+    is_backfill: bool | None = None,
+    run_records: str | os.PathLike[str] | None = None,
+    run_records_fallback: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+    spark: SparkSession | None = None,
+    dbutils: Any = None,
+) -> AbstractContextManager[Run]:
+    """Opens the run of a load. A clean exit records `success`; an exception records `error` and is raised again."""
+    given = {
+        names.DT: dt,
+        names.IS_BACKFILL: is_backfill,
+        names.RUN_RECORDS: run_records,
+        names.RUN_RECORDS_FALLBACK: run_records_fallback,
+    }
+    job = JobParameters(
+        dbutils or _notebook_global("dbutils"), {name: str(value) for name, value in given.items() if value is not None}
+    )
+    found = spark or _notebook_global("spark")
+    journal = Journal(_first_record(load, batch, job), quiet)
+    return _block(journal, job, cache(lambda: found or _session()), table, parameters, constants or {})
+
+
+@contextmanager
+def _block(
+    journal: Journal,
+    job: JobParameters,
+    spark: Callable[[], SparkSession],
+    table: str | None,
+    declared: Sequence[str],
+    constants: Mapping[str, str],
+) -> Iterator[Run]:
+    record = journal.record
+    try:
+        with journal.step(SETUP):
+            # The stores come first, so that a mistake in any other setting is recorded.
+            namespace = Namespace(job.note(names.CATALOG) or "", job.note(names.SCHEMA_PREFIX) or "")
+            if primary := job.raw(names.RUN_RECORDS) or os.environ.get(RECORDS_VARIABLE, ""):
+                stores = [
+                    open_store(at, namespace, spark) for at in (primary, job.note(names.RUN_RECORDS_FALLBACK) or "")
+                ]
+                journal.stores = (
+                    [store for store in stores if store and "{{" not in store.location] if stores[0] else []
+                )
+            for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK, names.CATALOG, names.SCHEMA_PREFIX):
+                job.get(name)
+            record.parameters = read_values(job, declared) | dict(constants)
+            record.dt, record.row_audit_id = record.parameters[names.DT], record.parameters[names.ROW_AUDIT_ID]
+            record.is_backfill = record.parameters[names.IS_BACKFILL] == "true"
+            journal.save()
+            _enter_schema(spark(), namespace, table)
+        run = Run(journal, job, spark(), namespace, table)
+        yield run
+        run.finish()
+    except Skip as skip:
+        journal.close(SKIPPED, reason=str(skip))
+    except BaseException as error:
+        journal.close(ERROR, error)
+        if hasattr(error, "add_note"):  # From Python 3.11.
+            error.add_note(f"{FAILED_AT}{record.failed_stage}")
+        raise
+    else:
+        journal.close(SUCCESS)
+
+
+def _first_record(load: str, batch: str | None, job: JobParameters) -> Record:
+    job_id, run_id, host = job.note(names.JOB_ID), job.note(names.RUN_ID), job.note(names.WORKSPACE_URL)
+    if host and "://" not in host:
+        host = f"https://{host}"
+    return Record(
+        load,
+        batch,
+        dt=job.note(names.DT),
+        row_audit_id=job.note(names.ROW_AUDIT_ID),
+        target=job.note(names.TARGET),
+        commit=job.note(names.COMMIT),
+        job_id=job_id,
+        run_id=run_id,
+        run_url=f"{host.split('?')[0].rstrip('/')}/jobs/{job_id}/runs/{run_id}" if host and job_id and run_id else None,
+    )
+
+
+def _enter_schema(spark: SparkSession, namespace: Namespace, table: str | None) -> None:
+    parts = namespace.parts(table or "")
+    if catalog := parts[0] if len(parts) == 3 else namespace.catalog:
+        spark.sql(f"USE CATALOG {quoted(catalog)}").collect()
+    if len(parts) > 1:
+        create_schema(spark, quoted(*parts[:-1]))
+        spark.sql(f"USE SCHEMA {quoted(parts[-2])}").collect()
+
+
+def _notebook_global(name: str) -> Any:
+    """`spark` or `dbutils` as the calling notebook sees it. Notebooks that share a process each have their own."""
+    frame = inspect.currentframe()
+    while frame and name not in frame.f_globals:
+        frame = frame.f_back
+    return frame.f_globals[name] if frame else None
+
+
+def _session() -> SparkSession:
+    from pyspark.sql import SparkSession
+
+    return SparkSession.builder.getOrCreate()

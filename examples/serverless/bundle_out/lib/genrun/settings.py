@@ -1,0 +1,107 @@
+"""What a run is told: by the block's arguments, else by job parameters."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timezone
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from . import parameters as names
+from .errors import RunError
+from .sql import name_parts, quoted
+
+UTC = timezone.utc  # noqa: UP017 (Databricks Runtime 14 has Python 3.10)
+_UNRESOLVED = re.compile(r"\{\{.*\}\}", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class JobParameters:
+    """The notebook's widgets, behind the values that the block was given outright."""
+
+    dbutils: Any
+    given: Mapping[str, str]
+
+    def raw(self, name: str) -> str | None:
+        if name in self.given:
+            return self.given[name]
+        try:
+            return str(self.dbutils.widgets.get(name))
+        except Exception:  # Classic and serverless compute raise different types for a missing widget.
+            return None
+
+    def get(self, name: str) -> str:
+        """A parameter's value, empty if the job has none."""
+        value = self.raw(name) or ""
+        if _UNRESOLVED.search(value):
+            raise RunError(
+                f"the parameter `{name}` is `{value}`, a reference that was not resolved; check its spelling"
+            )
+        return value
+
+    def note(self, name: str) -> str | None:
+        """A value that only describes the run, and so is never a reason to fail it."""
+        value = self.raw(name)
+        return value if value and not _UNRESOLVED.search(value) else None
+
+
+@dataclass(frozen=True)
+class Namespace:
+    """Where a target keeps its tables."""
+
+    catalog: str = ""
+    schema_prefix: str = ""
+
+    def parts(self, table: str) -> list[str]:
+        """`schema.table` in this target. A name of one or three parts stays as it is."""
+        parts = name_parts(table)
+        if len(parts) != 2:
+            return parts
+        return [*filter(None, [self.catalog]), self.schema_prefix + parts[0], parts[1]]
+
+    def name(self, table: str) -> str:
+        return quoted(*self.parts(table))
+
+
+def read_values(job: JobParameters, declared: Iterable[str]) -> dict[str, str]:
+    """`dt`, `row_audit_id`, `is_backfill` and the declared parameters, checked."""
+    backfill = job.get(names.IS_BACKFILL).strip().lower() or "false"
+    if backfill not in ("true", "false"):
+        raise RunError(f"the parameter `{names.IS_BACKFILL}` is `{backfill}`; it must be `true` or `false`")
+    values = {}
+    for name in declared:
+        if job.raw(name) is None:
+            raise RunError(f"the job has no parameter `{name}`")
+        values[name] = job.get(name)
+    moment = job.get(names.DT) or datetime.now(UTC).isoformat()
+    return values | {
+        names.DT: delivery(moment, job.get(names.GRAIN) or "day", job.get(names.TIME_ZONE) or "UTC"),
+        names.ROW_AUDIT_ID: job.get(names.ROW_AUDIT_ID) or uuid.uuid4().hex,
+        names.IS_BACKFILL: backfill,
+    }
+
+
+def delivery(moment: str, grain: str, time_zone: str) -> str:
+    """The `dt` that a date or an instant (UTC, unless it says otherwise) names.
+
+    >>> delivery("2026-02-28T23:30:00Z", "day", "Europe/Berlin"), delivery("2026-03-01", "day", "America/Lima")
+    ('2026-03-01', '2026-03-01')
+    >>> delivery("2026-03-01T14:59:10.123", "hour", "Europe/Berlin")
+    '2026-03-01T14:00:00'
+    """
+    if grain not in ("day", "hour", "instant"):
+        raise RunError(f"the parameter `{names.GRAIN}` is `{grain}`; it must be `day`, `hour` or `instant`")
+    text = moment.strip()
+    try:
+        if grain == "day" and len(text) <= len("2026-03-01"):
+            return date.fromisoformat(text).isoformat()
+        instant = datetime.fromisoformat(re.sub(r"\.\d+", "", text).replace("Z", "+00:00"))
+    except ValueError:
+        raise RunError(f"`{names.DT}` is `{moment}`; write it as 2026-03-01 or 2026-03-01T14:00:00") from None
+    instant = instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
+    if grain == "day":
+        return instant.astimezone(UTC if time_zone == "UTC" else ZoneInfo(time_zone)).date().isoformat()
+    return instant.strftime("%Y-%m-%dT%H:00:00" if grain == "hour" else "%Y-%m-%dT%H:%M:%S")
