@@ -84,7 +84,7 @@ class Catalog:
         return list(self.execute(Statement(query), None).columns)
 
     def nothing(self) -> Any:
-        return self.spark.range(0)
+        return already_known(self.spark.range(0), [])
 
     def resolve(self, name: str, creating: bool = False) -> str:
         """The engine's name for one that was given to the DataFrame API."""
@@ -151,7 +151,7 @@ class Catalog:
             self._register_schema(self._schema(mention.parts), creating=True)
         else:
             self._register_schema(schema := self._schema(mention.parts))
-            self.send(f"USE DATABASE {quoted(schema)}").collect()
+            self.send(f"USE DATABASE {quoted(schema)}")
             *catalog, self.current_schema = (part.lower() for part in mention.parts)
             self.current_catalog = catalog[0] if catalog else self.current_catalog
         return True
@@ -204,9 +204,7 @@ class Catalog:
                 (self.warehouse.tables / schema).mkdir(exist_ok=True)
             elif not (self.warehouse.tables / schema).is_dir():
                 raise LocalError(f"[SCHEMA_NOT_FOUND] there is no schema `{schema}`; CREATE SCHEMA makes one")
-            self.send(
-                f"CREATE SCHEMA IF NOT EXISTS {quoted(schema)} LOCATION {literal(str(self.home / schema))}"
-            ).collect()
+            self.send(f"CREATE SCHEMA IF NOT EXISTS {quoted(schema)} LOCATION {literal(str(self.home / schema))}")
             self.registered.names.add(schema)
 
     def _register(self, table: Table) -> None:
@@ -216,7 +214,7 @@ class Catalog:
             self._register_schema(table.schema)
             if self.warehouse.has_table(table):
                 location = literal(str(self.home.joinpath(*table)))
-                self.send(f"CREATE TABLE IF NOT EXISTS {quoted(*table)} USING DELTA LOCATION {location}").collect()
+                self.send(f"CREATE TABLE IF NOT EXISTS {quoted(*table)} USING DELTA LOCATION {location}")
                 self.registered.names.add(table)
                 return
             view = Statement(self.warehouse.view_file(table).read_text(encoding="utf-8"))
@@ -226,6 +224,12 @@ class Catalog:
             except BaseException:
                 self.registered.names.discard(table)
                 raise
+
+
+def already_known(frame: Any, rows: list[Any]) -> Any:
+    """Saves a DataFrame the trip to the engine for rows that are at hand. A load would make a dozen such trips."""
+    frame.collect = rows.copy
+    return frame
 
 
 def must_exist(path: str) -> list[str]:

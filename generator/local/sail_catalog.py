@@ -6,12 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from generator.local.catalog import CREATE_TABLE, CREATE_TEMPORARY, Catalog, LocalError
+from generator.local.catalog import CREATE_TABLE, CREATE_TEMPORARY, Catalog, LocalError, already_known
 from generator.local.sail_dialect import for_sail
 from generator.local.statements import Mention, Statement
 from generator.local.warehouse import Table
-from generator.runtime.sql import name_parts, quoted
+from generator.runtime.sql import literal, name_parts, quoted
 from generator.runtime.tables import column_types
+
+_NO_PROPERTY = "named_struct('key', '', 'value', '')"
 
 
 class SailCatalog(Catalog):
@@ -143,8 +145,11 @@ class SailCatalog(Catalog):
         return f"INSERT INTO {name} REPLACE WHERE {condition} {statement.part(query)}"
 
     def _properties(self, statement: Statement) -> Any:
+        from pyspark.sql import Row
+
         mention = statement.tables[0]
-        self.spark.table(quoted(*mention.parts)).schema  # noqa: B018 (raises if there is no such table)
+        if len(mention.parts) != 2 or not self.warehouse.has(Table(*mention.parts)):
+            raise LocalError(f"[TABLE_OR_VIEW_NOT_FOUND] there is no table {'.'.join(mention.parts)}")
         properties: dict[str, str] = {}
         for commit in sorted(
             (self.warehouse.folder(Table(*mention.parts)) / "_delta_log").glob("*.json"), reverse=True
@@ -155,4 +160,6 @@ class SailCatalog(Catalog):
                 break
         wanted = statement.part(mention.after + 1, -1).strip("'\"")
         pairs = [pair for pair in sorted(properties.items()) if wanted in ("", pair[0])]
-        return self.spark.createDataFrame(pairs, "key string, value string")
+        values = ", ".join(f"named_struct('key', {literal(key)}, 'value', {literal(value)})" for key, value in pairs)
+        frame = self.spark.range(len(pairs[:1])).selectExpr(f"inline(array({values or _NO_PROPERTY}))")
+        return already_known(frame, [Row(key=key, value=value) for key, value in pairs])
