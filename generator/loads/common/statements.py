@@ -14,8 +14,6 @@ from generator.loads.common.sql_words import BadSql, Name, Statement, guessed, n
 from generator.model.limits import MAX_SQL_DEPTH
 from generator.runtime.sql import name_parts
 
-__all__ = ["BadSql", "name_parts", "read_statements"]
-
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # It warns of every statement that it keeps as plain text.
 
 _TOKENIZER, _PARSER = Databricks().tokenizer(), Databricks().parser()
