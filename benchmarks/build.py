@@ -8,7 +8,6 @@ import argparse
 import compileall
 import os
 import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -78,36 +77,33 @@ def lay_out(folder: Path, files: dict[str, str]) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def cost(files: dict[str, str], commands: list[list[str]], output: str, expected: int) -> Cost:
+def cost(scratch: Path, files: dict[str, str], commands: list[list[str]], output: str, expected: int) -> Cost:
     """CPU seconds, those of worker processes included, and the peak memory of the commands in a new folder."""
-    folder = Path(tempfile.mkdtemp())
-    try:
-        lay_out(folder, files)
-        cpu = peak = 0.0
-        for command in commands:
-            with tempfile.TemporaryFile() as log:
-                process = subprocess.Popen(command, cwd=folder, env=os.environ | NO_TELEMETRY, stdout=log, stderr=log)
-                _, process.returncode, usage = os.wait4(process.pid, 0)
-                if process.returncode:
-                    log.seek(0)
-                    sys.exit(f"{command} failed:\n{log.read().decode()[-2000:]}")
-            cpu, peak = cpu + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss / 1024)
-        if (written := len(list(folder.glob(output)))) != expected:
-            sys.exit(f"{commands[0]} wrote {written} files for {expected} loads")
-        return Cost(cpu, peak)
-    finally:
-        shutil.rmtree(folder)
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    lay_out(folder, files)
+    os.sync()
+    cpu = peak = 0.0
+    for command in commands:
+        with tempfile.TemporaryFile() as log:
+            process = subprocess.Popen(command, cwd=folder, env=os.environ | NO_TELEMETRY, stdout=log, stderr=log)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            if process.returncode:
+                log.seek(0)
+                sys.exit(f"{command} failed:\n{log.read().decode()[-2000:]}")
+        cpu, peak = cpu + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss / 1024)
+    if (written := len(list(folder.glob(output)))) != expected:
+        sys.exit(f"{commands[0]} wrote {written} files for {expected} loads")
+    return Cost(cpu, peak)
 
 
-def gen_cost(loads: list[Load]) -> Cost:
+def gen_cost(scratch: Path, loads: list[Load]) -> Cost:
     files = {f"metadata/{load.batch}/{load.name}.sql": load.sql() for load in loads}
     gen = str(Path(sys.executable).with_name("gen"))
-    return cost(
-        files | {"metadata/project.yml": "project: shop"}, [[gen, "build"]], "bundle_out/notebooks/*/*.py", len(loads)
-    )
+    files["metadata/project.yml"] = "project: shop"
+    return cost(scratch, files, [[gen, "build"]], "bundle_out/notebooks/*/*.py", len(loads))
 
 
-def lhp_cost(loads: list[Load], lhp: str) -> Cost:
+def lhp_cost(scratch: Path, loads: list[Load], lhp: str) -> Cost:
     files = {
         f"pipelines/{load.batch}/{load.name}.yaml": FLOWGROUP.format(
             name=load.name, batch=load.batch, sql=load.sql("shop.")
@@ -116,7 +112,7 @@ def lhp_cost(loads: list[Load], lhp: str) -> Cost:
     }
     files |= {"lhp.yaml": 'name: shop\nversion: "1.0"\n', "substitutions/dev.yaml": "dev:\n  catalog: shop\n"}
     commands = [[lhp, "generate", "--env", "dev", "--no-bundle"], [lhp, "dag", "--format", "job"]]
-    return cost(files, commands, "generated/dev/*/load_*.py", len(loads))
+    return cost(scratch, files, commands, "generated/dev/*/load_*.py", len(loads))
 
 
 def main() -> None:
@@ -129,16 +125,20 @@ def main() -> None:
     compileall.compile_dir(Path(generator.__file__).parent, quiet=1)
     small, large = warehouse(arguments.loads), warehouse(arguments.loads * 10)
     runs: dict[str, list[Cost]] = {}
-    for _ in range(arguments.rounds):
-        runs.setdefault("gen", []).append(gen_cost(small))
-        runs.setdefault("gen, 10 x the loads", []).append(gen_cost(large))
-        if arguments.lhp:
-            runs.setdefault("lhp", []).append(lhp_cost(small, str(arguments.lhp.absolute())))
+    # Nothing is removed until the end: the file system would charge the next command for it.
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for _ in range(arguments.rounds):
+            runs.setdefault("gen", []).append(gen_cost(scratch, small))
+            runs.setdefault("gen, 10 x the loads", []).append(gen_cost(scratch, large))
+            if arguments.lhp:
+                runs.setdefault("lhp", []).append(lhp_cost(scratch, small, str(arguments.lhp.absolute())))
     cpu = {name: statistics.median(run.cpu for run in costs) for name, costs in runs.items()}
     print(f"{len(small)} loads, median of {arguments.rounds} rounds")
     for name, costs in runs.items():
         peak = max(run.mebibytes for run in costs)
-        print(f"{name:20} {cpu[name]:6.2f} CPU s  {peak:5.0f} MiB  {cpu[name] / cpu['gen']:5.1f} x gen")
+        spread = f"({min(costs).cpu:.2f} to {max(costs).cpu:.2f})"
+        print(f"{name:20} {cpu[name]:6.2f} CPU s {spread:18} {peak:5.0f} MiB  {cpu[name] / cpu['gen']:5.1f} x gen")
 
 
 if __name__ == "__main__":
