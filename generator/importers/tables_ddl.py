@@ -6,6 +6,7 @@ statement, and the key with it.
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,9 +28,12 @@ _NO_COLUMN = {"CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "CHECK", "UNIQUE", "LI
 _PERHAPS_NO_COLUMN = {"KEY", "INDEX", "FULLTEXT", "SPATIAL", "EXCLUDE", "PERIOD", "SUPPLEMENTAL"}
 _TYPE_GOES_ON = {"VARYING", "PRECISION", "UNSIGNED", "WITH", "WITHOUT", "LOCAL", "TIME", "ZONE", "RAW"}
 _NO_TYPE = {"PRIMARY KEY", "NOT", "NULL", "REFERENCES", "DEFAULT", "AS", "UNIQUE", "CONSTRAINT", "GENERATED", "CHECK"}
+_ACTIONS = {"ADD", "ALTER", "MODIFY", "DROP", "RENAME", "CHANGE", "SET", "OWNER", "ENABLE", "DISABLE", "AUTO_INCREMENT"}
+_KEEPS_TYPE = {"SET", "UNSET", "RESET", "DROP", "ADD", "COMMENT", "FIRST", "AFTER", "RESTART", "SYNC", "WITH"}
 #: Clauses whose parentheses hold no columns.
 _HAS_A_LIST = re.compile(r".*BY|OPTIONS|TBLPROPERTIES|WITH|LINEAR")
 _STARTS = {"CREATE", "ALTER", ";", "INSERT", "EXEC", "EXECUTE", "GRANT"}
+_ALTERED = {"TABLE", "DATABASE", "SCHEMA", "INDEX", "VIEW", "ROLE", "USER", "AUTHORIZATION", *_BEFORE_TABLE}
 _ADVICE = "if the SQL is right, give its --dialect"
 
 
@@ -92,7 +96,12 @@ def _words(text: str, dialect: str) -> list[_Word]:
 
 def _statements(words: list[_Word]) -> Iterator[tuple[_Word, list[_Word]]]:
     """Each CREATE or ALTER of a table, with what follows TABLE. T-SQL needs no semicolons."""
-    starts = [index for index, word in enumerate(words) if word.keyword in _STARTS]
+    starts = [
+        index
+        for index, (word, following) in enumerate(zip_longest(words, words[1:]))
+        # In `ALTER TABLE t ALTER COLUMN c`, the second ALTER starts nothing.
+        if word.keyword in _STARTS and (word.keyword != "ALTER" or (following and following.keyword in _ALTERED))
+    ]
     for start, end in zip(starts, [*starts[1:], len(words)], strict=False):
         rest = _after(words[start + 1 : end], _BEFORE_TABLE)
         if words[start].keyword in ("CREATE", "ALTER") and rest and rest[0].keyword == "TABLE":
@@ -156,16 +165,34 @@ def _created(
 
 
 def _alter(table: SourceTable | None, words: list[_Word], place: Place, notes: Notes) -> None:
-    keywords = [word.keyword for word in words]
-    if table and "ADD" in keywords:
-        added = words[keywords.index("ADD") :]
-        for item in _items(added):
-            item = _after(item, {"ADD", "COLUMN", "COLUMNS", *_BEFORE_NAME})
-            for part in _items(item[0].inside) if item and item[0].keyword == "(" else [item] * bool(item):
-                if part[0].keyword not in ("DEFAULT", "MODIFY", "DROP", "PARTITION"):
-                    _add(table, part)
-    elif {"DROP", "RENAME", "CHANGE"} & set(keywords[:1]) if table else "ADD" in keywords:
-        notes.left_out.append(f"the ALTER TABLE at {place}: only what is added to a table created here is read")
+    """An item with no verb of its own goes on with the one before."""
+    verb, unread = "", False
+    for item in _items(_after(words, {"WITH", "CHECK", "NOCHECK"})):
+        if item[0].keyword in _ACTIONS:
+            verb, item = item[0].keyword, _after(item[1:], {"COLUMN", "COLUMNS", *_BEFORE_NAME})
+        for part in _items(item[0].inside) if item and item[0].keyword == "(" else [item] * bool(item):
+            if verb in ("DROP", "RENAME", "CHANGE"):
+                unread |= bool(table)
+            elif not table:
+                unread |= verb == "ADD"
+            elif verb == "ADD" and part[0].keyword not in ("DEFAULT", "PARTITION"):
+                _add(table, part)
+            elif verb in ("ALTER", "MODIFY"):
+                _redefine(table, part)
+    if unread:
+        notes.left_out.append(
+            f"the ALTER TABLE at {place}: only new columns, keys and types of a table created here are read"
+        )
+
+
+def _redefine(table: SourceTable, item: list[_Word]) -> None:
+    name, *rest = item
+    if [word.keyword for word in rest[:3]] == ["SET", "DATA", "TYPE"]:
+        rest = rest[2:]
+    for index, column in enumerate(table.columns):
+        if column.name.lower() == name.text.lower() and rest and rest[0].keyword not in _KEEPS_TYPE:
+            table.columns[index] = column._replace(type=_type(_after(rest, {"TYPE"})) or column.type)
+            _add_keys(table, rest, column.name)
 
 
 def _add(table: SourceTable, item: list[_Word]) -> None:
@@ -178,16 +205,20 @@ def _add(table: SourceTable, item: list[_Word]) -> None:
         _add_keys(table, item, None)
         return
     _name([first._replace(text=first.text.replace(".", "_"))], first.line)
-    length = 0 if not rest or rest[0].keyword in _NO_TYPE else 1
-    while 0 < length < len(rest) and rest[length].keyword in ("(", "[", "<", *_TYPE_GOES_ON):
-        length += 1
-    written = (f"({' '.join(part.text for part in w.inside)})" if w.keyword == "(" else w.text for w in rest[:length])
-    if rest[1:2] and rest[1].keyword == "." and rest[2:]:
-        written = (word.text for word in rest[2:3])
     if any(column.name.lower() == first.text.lower() for column in table.columns):
         raise Unreadable(f"`{table}` has two columns named `{first.text}`", first.line)
-    table.columns.append(Column(first.text, " ".join(written)))
+    table.columns.append(Column(first.text, _type(rest)))
     _add_keys(table, rest, first.text)
+
+
+def _type(words: list[_Word]) -> str:
+    """The type that a column's definition starts with, without its schema."""
+    if words[2:] and words[1].keyword == ".":
+        return words[2].text
+    length = 0 if not words or words[0].keyword in _NO_TYPE else 1
+    while 0 < length < len(words) and words[length].keyword in ("(", "[", "<", *_TYPE_GOES_ON):
+        length += 1
+    return " ".join(f"({' '.join(p.text for p in w.inside)})" if w.keyword == "(" else w.text for w in words[:length])
 
 
 def _add_keys(table: SourceTable, words: list[_Word], column: str | None) -> None:

@@ -235,6 +235,30 @@ def test_a_column_named_like_a_clause_is_kept(workdir):
     assert list(loads(workdir)["stg_a"]["columns"]) == ["key", "period", "index"]
 
 
+@pytest.mark.parametrize(
+    ("dialect", "change", "type_of_b"),
+    [
+        ("postgres", "alter column b type numeric(8,2) using b::numeric", "decimal(8,2)"),
+        ("postgres", "alter b set data type bigint, alter b set not null", "bigint"),
+        ("postgres", "alter column b add generated always as identity (sequence name s start with 1)", "int"),
+        ("tsql", "alter column b bigint not null alter database d set read_write", "bigint"),
+        ("mysql", "modify b bigint not null auto_increment, auto_increment=3", "bigint"),
+        ("oracle", "modify (id not null enable, b number(9))", "decimal(9,0)"),
+        ("databricks", "alter column b comment 'date'", "int"),
+    ],
+)
+def test_a_column_takes_the_type_that_it_is_altered_to(workdir, dialect, change, type_of_b):
+    imported(workdir, f"create table a (id int primary key, b int); alter table a {change}", "--dialect", dialect)
+    columns = loads(workdir)["stg_a"]["columns"]
+    assert (list(columns), columns["b"]) == (["id", "b"], type_of_b)
+
+
+def test_a_dropped_column_is_named_beside_an_added_one(workdir):
+    said = imported(workdir, "create table a (id int primary key, b int);\nalter table a drop b, add c date")
+    assert "the ALTER TABLE at source.sql:2" in said
+    assert loads(workdir)["stg_a"]["columns"]["c"] == "date"
+
+
 def test_a_type_that_is_no_type_is_staged_as_text(workdir):
     assert "`a.b` (int;int) is staged as string" in imported(workdir, "create table a (b `int;int`)")
 
