@@ -32,6 +32,11 @@ def query(
     store, statement = Warehouse(warehouse), Statement(sql)
     if not statement.words or ";" in statement.words:
         raise Refusal("give exactly one SQL statement")
+    if statement.words == ["SHOW", "TABLES"]:  # There is no current schema, so it lists them all.
+        store.must_exist()
+        tables = [{"namespace": table.schema, "tableName": table.name} for table in store.listing()]
+        print(json_lines(tables) if json else text_table(tables, ["namespace", "tableName"]))
+        return
     writes = bool(statement.target) or statement.starts("CREATE")
     if writes and not write:
         raise Refusal("this statement would change the warehouse; add --write to allow that")

@@ -67,7 +67,8 @@ class Bridge(GeneratedKind):
             assert isinstance(parent, Hub | Link)
             link = parent if isinstance(parent, Link) else None
             if link in route.links:
-                refuse(scope, f"the path has passed `{parent.name}` already", *at)
+                advice = "; a link's satellite is a step in place of its link" * bool(sat)
+                refuse(scope, f"the path has passed `{parent.name}` already{advice}", *at)
             own = parent.roles(scope) if isinstance(parent, Link) else {parent.entity: Role.of(parent)}
             joins = _joins(scope, step, own, route.roles, *at)
             if not joins and (index or not link):

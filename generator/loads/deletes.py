@@ -11,7 +11,6 @@ from generator.loads.stage import Stage
 from generator.loads.vault.columns import ColumnNames, shorthand
 from generator.loads.vault.generated import GeneratedKind, named, refuse, tables_of
 from generator.model.hashing import is_given
-from generator.model.names import Table
 from generator.model.settings import Many, Settings, Text
 from generator.runtime.sql import literal
 
@@ -63,8 +62,7 @@ class Deletes(GeneratedKind):
     def generate(self, scope: Scope) -> Program:
         stage, names = self.stage(scope), self.key(scope)
         key = stage.key_values(scope, names, "deletes", "key")
-        staged = scope.project.table(stage)
-        aside = scope.sql_name(Table(staged.schema, f"{staged.name}_quarantine")) if stage.quarantines else None
+        aside = stage.quarantine(scope)
         types = {name: stage.types[name] for name in names}
         query = self.sql(scope, stage=stage, key=key, types=types, given=is_given(key), aside=aside, literal=literal)
         columns = [("hash_key", "string"), *types.items(), ("is_deleted", "boolean")]

@@ -114,12 +114,14 @@ class Satellite(GeneratedKind):
             "sequence": sat.stage.stage.sequence,
         }
         stored = {name: Value(f"`{name}`", kind) for name, kind in types.items()}
+        key_types = {name: sat.stage.types[name] for name in _names(sat.key)}
+        aside = sat.stage.quarantine(scope) if settings.multi_active else None
         return self.program(
             scope,
             [(sat.hash_key, "string"), *sat.sequence, ("hashdiff", "string"), *types.items()],
             {name: value for name, value in identity.items() if value},
             "follow",
-            self.sql(scope, sat=sat, stored=stored, key_names=_names(sat.key)),
+            self.sql(scope, sat=sat, stored=stored, key_names=_names(sat.key), key_types=key_types, aside=aside),
             views={
                 str(_view(scope.table, suffix)): self.sql(
                     scope, f"satellite_{suffix}", sat=sat, history=sat.view(scope, "history")

@@ -25,6 +25,7 @@ from generator.loads.vault.generated import GeneratedKind, refuse
 from generator.loads.vault.parsing import parser
 from generator.loads.vault.sources import Csv, DatePattern, Files, Jdbc, Json, Reading, query_reading, table_reading
 from generator.model.hashing import Value
+from generator.model.names import Table
 from generator.model.problems import suggest
 from generator.model.settings import Invalid, Settings, Text, exactly_one
 from generator.runtime.sql import literal
@@ -112,10 +113,12 @@ class Stage(GeneratedKind):
     def record_source(self) -> str:
         return self.stage.record_source or self.name
 
-    @property
-    def quarantines(self) -> bool:
-        rules = (rule.on_violation for rule in self.expect if not rule.input)
-        return "quarantine" in (self.stage.bad_rows, *rules)
+    def quarantine(self, scope: Scope) -> str | None:
+        """How SQL names the table of the rows that it sets aside, if it has one."""
+        rules, table = (rule.on_violation for rule in self.expect if not rule.input), scope.project.table(self)
+        if "quarantine" not in (self.stage.bad_rows, *rules):
+            return None
+        return scope.sql_name(Table(table.schema, f"{table.name}_quarantine"))
 
     def values(self, scope: Scope, names: Sequence[str], *path: str | int) -> dict[str, Value]:
         """Its columns of these names, which another load's setting at `path` lists."""

@@ -56,6 +56,8 @@ def summary(result: Result, warehouse: Warehouse) -> Iterator[str]:
             yield f"{load.load} failed{f' at {load.stage}' if load.stage else ''}{tries}: {load.error}"
             if (log := warehouse.log_file(note.run_id, load.load)).exists():
                 yield f"  log: {log}"
+    if blocked := next((load.load for load in result.loads.values() if load.state == UPSTREAM_FAILED), None):
+        yield f"A failure blocks what follows it in the data, its lane or a later layer; see `gen why {blocked}`."
     for sent in result.notifications:
         yield f"would notify {sent}"
     counts = Counter(load.state for load in result.loads.values())

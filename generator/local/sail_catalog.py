@@ -34,6 +34,8 @@ class SailCatalog(Catalog):
             return self.nothing()
         if statement.starts("SHOW TBLPROPERTIES") and statement.tables:
             return self._properties(statement)
+        if statement.starts("DESC|DESCRIBE") and statement.tables and not {"HISTORY", "DETAIL"} & {statement.word(1)}:
+            return self._described(statement.tables[0])
         if not statement.target:
             return send(statement.text)
         if statement.starts(CREATE_TEMPORARY):
@@ -143,6 +145,12 @@ class SailCatalog(Catalog):
         if rows.selectExpr(f"count(CASE WHEN NOT {condition} THEN 1 END) AS outside").collect()[0][0]:
             raise LocalError(f"[DELTA_REPLACE_WHERE_MISMATCH] some new rows are outside {given}")
         return f"INSERT INTO {name} REPLACE WHERE {condition} {statement.part(query)}"
+
+    def _described(self, table: Mention) -> Any:
+        """Sail describes a table that it has registered from files as having no columns."""
+        columns = self.spark.table(quoted(*table.parts)).dtypes
+        rows = [(name, kind, None) for name, kind in columns]
+        return self.spark.createDataFrame(rows, "col_name string, data_type string, comment string")
 
     def _properties(self, statement: Statement) -> Any:
         from pyspark.sql import Row

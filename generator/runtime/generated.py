@@ -103,7 +103,7 @@ class GeneratedTable:
         if FAULT not in rows.columns:
             rows = rows.selectExpr("*", f"CAST(NULL AS STRING) AS {FAULT}")
         if quarantine:
-            self.run.expect(self.table, condition=f"{FAULT} IS NULL", on_violation=QUARANTINE)
+            self.run.expect(self.table, condition=f"{FAULT} IS NULL", on_violation=QUARANTINE, name="the column types")
         with nullcontext() if quarantine else self._naming_faults(rows):
             return self.run.checked(rows)
 

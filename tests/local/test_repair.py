@@ -12,6 +12,7 @@ from generator.local.engine import open_engine
 from generator.local.rows import fetch
 from generator.local.warehouse import Warehouse
 from tests.conftest import ROOT
+from tests.loads.vault.warehouses import define, deliver
 from tests.operations.shop import LOADS, PROJECT, SHOP
 
 MARCH = ["backfill", "--from", "2026-03-01", "--to", "2026-03-03"]
@@ -218,3 +219,16 @@ def test_a_backfill_of_the_sample_that_is_killed_and_resumed_gives_the_same_tabl
     whole = tables("whole")
     assert whole["warehouse", "fct_sale"]
     assert tables("broken") == whole
+
+
+def test_the_advice_after_a_cut_file_lets_a_backfill_go_on(workdir):
+    define(workdir, "stg: {stage: {csv: 'in/{dt}/a.csv', key: [id], columns: {id: int}}}\ndel: {deletes: stg}")
+    for day, rows in zip(DATES, ("id / 1 / 2", "id", "id / 1"), strict=True):
+        deliver(workdir, day, a=rows)
+    assert "repair with `--rerun stg+`" in workdir.gen(*MARCH).out
+    deliver(workdir, DATES[1], a="id / 1 / 2")
+    workdir.ok("repair", "--rerun", "stg+")
+    assert [row["action"] for row in workdir.ok(*MARCH, "--json").json()] == ["skip", "skip", "run"]
+    assert workdir.ok("query", "select id from v.del where is_deleted", "--json").json() == [{"id": 2}]
+    assert {"namespace": "v", "tableName": "del"} in workdir.ok("query", "show tables", "--json").json()
+    assert {"col_name": "id", "data_type": "int", "comment": None} in workdir.ok("query", "desc v.del", "--json").json()

@@ -82,7 +82,7 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                 CASE WHEN gen_was AND gen_keys * 100 < gen_keys_before * 70
                 THEN concat(
                     'the snapshot of stg_product for ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''), ' shrank from ', CAST(gen_keys_before AS STRING), ' keys to ', CAST(gen_keys AS STRING),
-                    ', by more than `max_shrink` (30%); deliver it again, or if it is right, list its dt under `accept`') END AS gen_fault
+                    ', by more than `max_shrink` (30%); deliver it again and repair with `--rerun stg_product+`, or if it is right, list its dt under `accept`') END AS gen_fault
             FROM events JOIN shrinkage ON shrinkage.gen_number = events.gen_number
             WHERE gen_is <> gen_was
         """,

@@ -55,7 +55,7 @@ with genrun.notebook(
                     WHEN `born` IS NULL AND `gen_raw_born` IS NOT NULL THEN concat(
                         gen_origin, ': "', CAST(`gen_raw_born` AS STRING), '" in the column `born` is no date as dd.MM.yyyy')
                     WHEN `credit` IS NULL AND `gen_raw_credit` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_credit` AS STRING), '" in the column `Credit Limit` is no decimal(10,2) with the decimal mark ","')
+                        gen_origin, ': "', CAST(`gen_raw_credit` AS STRING), '" in the column `Credit Limit` is no decimal(10,2) with the decimal mark ","; see `decimal` and `thousands`')
                 END AS gen_fault,
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_customer' AS record_source

@@ -61,15 +61,15 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
                 -- A value that does not parse must never pass for a null.
                 CASE
                     WHEN `order_id` IS NULL AND `gen_raw_order_id` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_order_id` AS STRING), '" in the column `order_id` is no bigint')
+                        gen_origin, ': "', CAST(`gen_raw_order_id` AS STRING), '" in the column `order_id` is no bigint; see `decimal` and `thousands`')
                     WHEN `line_no` IS NULL AND `gen_raw_line_no` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_line_no` AS STRING), '" in the column `line_no` is no int')
+                        gen_origin, ': "', CAST(`gen_raw_line_no` AS STRING), '" in the column `line_no` is no int; see `decimal` and `thousands`')
                     WHEN `ordered_on` IS NULL AND `gen_raw_ordered_on` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_ordered_on` AS STRING), '" in the column `ordered_on` is no date as 2026-03-01; see `date_format`')
+                        gen_origin, ': "', CAST(`gen_raw_ordered_on` AS STRING), '" in the column `ordered_on` is no date as yyyy-MM-dd; see `date_format`')
                     WHEN `quantity` IS NULL AND `gen_raw_quantity` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_quantity` AS STRING), '" in the column `quantity` is no int')
+                        gen_origin, ': "', CAST(`gen_raw_quantity` AS STRING), '" in the column `quantity` is no int; see `decimal` and `thousands`')
                     WHEN `unit_price` IS NULL AND `gen_raw_unit_price` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_unit_price` AS STRING), '" in the column `unit_price` is no decimal(10,2) with the decimal mark "."')
+                        gen_origin, ': "', CAST(`gen_raw_unit_price` AS STRING), '" in the column `unit_price` is no decimal(10,2) with the decimal mark "."; see `decimal` and `thousands`')
                 END AS gen_fault,
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_order' AS record_source

@@ -101,7 +101,7 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                 `hk_order`, hashdiff, `hk_order_customer`, load_ts, record_source,
                 CASE WHEN gen_tied IS NOT NULL THEN concat(
                     'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it, or give the stage a `sequence` that orders them') END AS gen_fault
+                    '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order` AND gen_load_ts = load_ts
         """,

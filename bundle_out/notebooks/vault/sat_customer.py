@@ -118,7 +118,7 @@ with genrun.notebook("sat_customer", batch="vault", table="vault.sat_customer") 
                 `hk_customer`, hashdiff, `name`, `city`, `born`, load_ts, record_source,
                 CASE WHEN gen_tied IS NOT NULL THEN concat(
                     'stg_customer has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it, or give the stage a `sequence` that orders them') END AS gen_fault
+                    '; correct it and repair with `--rerun stg_customer+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_customer` AND gen_load_ts = load_ts
         """,

@@ -107,7 +107,7 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                 `hk_order_line`, hashdiff, `ordered_on`, `quantity`, `unit_price`, load_ts, record_source,
                 CASE WHEN gen_tied IS NOT NULL THEN concat(
                     'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it, or give the stage a `sequence` that orders them') END AS gen_fault
+                    '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order_line` AND gen_load_ts = load_ts
         """,

@@ -115,7 +115,7 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                 `hk_product`, hashdiff, `title`, `category`, load_ts, record_source,
                 CASE WHEN gen_tied IS NOT NULL THEN concat(
                     'stg_product has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it, or give the stage a `sequence` that orders them') END AS gen_fault
+                    '; correct it and repair with `--rerun stg_product+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_product` AND gen_load_ts = load_ts
         """,

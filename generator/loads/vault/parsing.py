@@ -31,16 +31,16 @@ def parser(value: str, kind: str, notation: Notation | None, pattern: str | None
         if notation:  # A cast alone would take `2026` for a date, and ignore whatever follows one.
             shape = "^[0-9]{4}-[0-9]{2}-[0-9]{2}" + ("$" if kind == "date" else "([T ][0-9]{2}:[0-9]{2}|$)")
             sql = f"CASE WHEN {text} RLIKE '{shape}' THEN try_cast({text} AS {kind}) END"
-            return Parser(sql, f"{kind} as 2026-03-01{' 14:00:00' * (kind != 'date')}; see `{kind}_format`")
+            return Parser(sql, f"{kind} as yyyy-MM-dd{' HH:mm:ss' * (kind != 'date')}; see `{kind}_format`")
     if kind in WHOLE_NUMBERS or (notation and kind.startswith(("decimal", *FLOATS))):
-        return _number(text, kind, notation or Notation())
+        return _number(text, kind, notation or Notation(), bool(notation))
     return Parser(f"try_cast({value} AS {kind})", kind)
 
 
-def _number(text: str, kind: str, notation: Notation) -> Parser:
+def _number(text: str, kind: str, notation: Notation, is_text: bool) -> Parser:
     """A cast alone would round away digits, and with `decimal: ","` take the point of 1.234 for the decimal mark."""
     mark, group = notation.decimal, notation.thousands
-    whole = f"([0-9]*|[0-9]{{1,3}}([{group}][0-9]{{3}})+)" if group else "[0-9]*"
+    whole = f"([0-9]*|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)" if group else "[0-9]*"
     plain = f"replace({text}, {literal(group)}, '')" if group else text
     plain = plain if mark == "." else f"replace({plain}, ',', '.')"
     point = "[.]" if mark == "." else mark
@@ -52,4 +52,5 @@ def _number(text: str, kind: str, notation: Notation) -> Parser:
         shape = f"{whole}({point}[0-9]{{0,{re.findall('[0-9]+', kind)[1]}}}0*)?"
     test = f"{text} RLIKE {literal(f'^[+-]?{shape}$')} AND {text} RLIKE '[0-9]'"
     marks = f' with the decimal mark "{mark}"' if kind not in WHOLE_NUMBERS else ""
-    return Parser(f"CASE WHEN {test} THEN try_cast({plain} AS {kind}) END", kind + marks)
+    grouped = "; see `decimal` and `thousands`" if is_text else ""
+    return Parser(f"CASE WHEN {test} THEN try_cast({plain} AS {kind}) END", kind + marks + grouped)

@@ -56,3 +56,21 @@ def test_groups_in_sequence_and_a_satellite_without_columns(workdir, local):
     assert texts(local, "select load_ts, load_seq, tag from v.tags_history") == versions
     pointers = "select valid_from, tags_load_ts, tags_load_seq, seen_load_ts from v.pit where record_source = 'stg'"
     assert texts(local, pointers) == ["03-01 03-01 2 03-01", "03-02 03-02 2 03-01"]
+
+
+@pytest.mark.engine
+def test_a_group_keeps_its_version_while_one_of_its_rows_is_quarantined(workdir, local):
+    define(
+        workdir,
+        """
+        stg: {stage: {csv: "in/{dt}/a.csv", bad_rows: quarantine, columns: {id: int, sort: string, n: int}}}
+        hub: {hub: {key: [id], sources: [stg]}}
+        sat: {satellite: {parent: hub, source: stg, multi_active: [sort]}}
+        """,
+    )
+    deliver(workdir, "2026-03-01", a="id,sort,n / 1,a,1 / 1,b,2 / 2,a,3 / 2,b,4")
+    deliver(workdir, "2026-03-02", a="id,sort,n / 1,a,1 / 1,b,x / 2,a,3")
+    local.run(dt="2026-03-01", only=["stg", "sat"])
+    warnings = local.run(dt="2026-03-02", only=["stg", "sat"]).loads["stg"].warnings
+    assert list(warnings) == ["v.stg breaks the column types: 1 row, quarantined in v.stg_quarantine"]
+    assert texts(local, "select n, load_ts from v.sat_current") == ["1 03-01", "2 03-01", "3 03-02"]

@@ -59,12 +59,12 @@ def test_a_bad_file_fails_with_its_cause_and_stores_nothing(workdir, local):
         "short": (CLEAN + "3,Eva\n", "in/short.csv:4: this row has 2 fields, and the header has 4"),
         "quote": (CLEAN + '3,Eva,,"1\n4,Max,,\n', "in/quote.csv:4: a quote is not closed"),
         "latin": (CLEAN.encode("cp1252"), "in/latin.csv is not utf-8 text; set `encoding`"),
+        "zero": (CLEAN.replace("1200.50", '"0,125"'), '"0,125" in the column `credit` is no decimal(10,2)'),
         "empty": ("", "in/empty.csv is empty"),
     }
     workdir.write({f"{name}.csv": content for name, (content, _) in files.items()} | {"cut.json": JSON[0][:-9]}, "in")
-    define(
-        workdir, stages({name: f"csv: in/{name}.csv" for name in (*files, "missing")} | {"cut": "json: in/cut.json"})
-    )
+    sources = {name: f"csv: in/{name}.csv" for name in (*files, "missing")}
+    define(workdir, stages(sources | {"cut": "json: in/cut.json", "zero": "csv: {path: in/zero.csv, thousands: ','}"}))
     messages = {name: message for name, (_, message) in files.items()}
     assert_errors(
         local.attempt(), missing="there is no file in/missing.csv", cut="in/cut.json cannot be read", **messages

@@ -23,12 +23,15 @@ def test_only_a_source_that_dt_addresses_is_read_again(workdir, local, spark):
     spark.sql("create table raw.stock using delta as select '2026-03-02' as day, 1 as n").collect()
     local.run(dt="2026-03-02", row_audit_id="first")
     spark.sql("update raw.stock set n = 2").collect()
-    local.run(dt="2026-03-02", row_audit_id="second")
+    [kept] = local.run(dt="2026-03-02", row_audit_id="second").loads["today"].warnings
     local.run(dt="2026-03-02", row_audit_id="third", only=["by_day"])
     assert_errors(local.attempt(dt="2026-03-02", is_backfill="true", only=["today"]), today="shows only the present")
     assert_errors(local.attempt(dt="2026-03-01"), today="would be stored as the delivery of 2026-03-01")
     assert texts(local, "select n, load_ts, record_source, row_audit_id from v.today") == ["1 03-02 today first"]
     assert texts(local, "select n, load_ts, row_audit_id from v.by_day") == ["2 03-02 second"]
+    spark.sql(kept.partition("first run: ")[2]).collect()
+    local.run(dt="2026-03-02", only=["today"])
+    assert texts(local, "select n, load_ts from v.today") == ["2 03-02"]
 
 
 @pytest.mark.engine

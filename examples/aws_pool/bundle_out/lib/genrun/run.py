@@ -78,15 +78,15 @@ class Run:
                 for _ in range(POLL_SECONDS):  # Short sleeps let a cancellation through.
                     time.sleep(min(1, left / POLL_SECONDS))
 
-    def expect(self, table: str, *, on_violation: str = FAIL, **rule: Any) -> None:
-        """Declares one rule, to be checked when the table is read or before it is written."""
+    def expect(self, table: str, *, on_violation: str = FAIL, name: str = "", **rule: Any) -> None:
+        """Declares one rule, to be checked when the table is read or before it is written. Messages use its `name`."""
         self._journal.must_be_open()
         if len(rule) != 1:
             raise RunError(f"`expect` takes exactly one rule a call, not {len(rule)}")
-        [(name, setting)] = rule.items()
-        if name == "condition":
+        [(kind, setting)] = rule.items()
+        if kind == "condition":
             setting = self._filled(setting)
-        self._expected.setdefault(_key(table), []).append(Expectation(name, setting, on_violation))
+        self._expected.setdefault(_key(table), []).append(Expectation(kind, setting, on_violation, name))
         self._unchecked.add(_key(table))
 
     def name(self, table: str | None = None) -> str:
@@ -128,7 +128,8 @@ class Run:
                 if count and each.on_violation == FAIL:
                     failures.append(f"{each}: {found}")
                 elif count:
-                    self.warn(f"{table} breaks {each}: {found}{', quarantined' * (each.on_violation == QUARANTINE)}")
+                    aside = f", quarantined in {self._aside(table)}" * (each.on_violation == QUARANTINE)
+                    self.warn(f"{table} breaks {each}: {found}{aside}")
             if failures:
                 raise ExpectationFailed(f"{table} breaks {'; '.join(failures)}")
             if verdict.rejected is not None:
@@ -216,11 +217,14 @@ class Run:
         self._quarantine()
         return self.step(WRITE, table if mode == "table" else f"{table} ({mode})")
 
+    def _aside(self, source: str) -> str:
+        return ".".join(name_parts(self.table or source)) + "_quarantine"
+
     def _quarantine(self) -> None:
         """Stores rejected rows. It waits for the first write, so that a rule that fails leaves nothing written."""
         while self._rejected:
             source, rows = self._rejected.popitem()
-            table = ".".join(name_parts(self.table or source)) + "_quarantine"
+            table = self._aside(source)
             with self.step(WRITE, table):
                 where = {"load": self.record.load, "source": source, names.DT: self.dt}
                 tables.replace_slice(self.spark, self._output(table), rows, where)

@@ -12,7 +12,7 @@ from .errors import RunError
 from .generated import GeneratedTable
 from .journal import READ
 from .sources import Part, Source
-from .sql import literal, quoted
+from .sql import literal, name_parts, quoted
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -48,9 +48,16 @@ def stage(
                     f"{run.dt}; address the source by `dt`, or set `backfill: false` so that it sits out backfills"
                 )
             if now in known:
+                if now in staged:
+                    run.warn(
+                        f"the slice of {run.dt} is kept, since the source shows only the present; to read it again, "
+                        f"first run: DELETE FROM {quoted(*name_parts(table.name)[-2:])} WHERE {this}"
+                    )
                 run.leave_unchanged()
                 return
         if not (parts := source.read(run)):
+            if now in staged:
+                run.warn(f"the slice that was staged for {run.dt} before is kept")
             run.leave_unchanged()
             return
         delivery = reduce(lambda a, b: a.union(b), (_fields(part, fields, optional, table.types) for part in parts))
@@ -78,7 +85,8 @@ def _fields(part: Part, fields: Mapping[str, str], optional: Collection[str], ty
             raise RunError(f"{part.origin} has {len(found)} columns named `{field}`")
         if not found and column not in optional:
             others = ", ".join(part.header)
-            raise RunError(f"{part.origin} has no column `{field}`, only: {others}; name it with `from`{part.advice}")
+            advice = f"name it with `from`, or mark it `optional` if some deliveries lack it{part.advice}"
+            raise RunError(f"{part.origin} has no column `{field}`, only: {others}; {advice}")
         value, kind = found[0] if found else ("CAST(NULL AS STRING)", "string")
         if kind.startswith(("struct", "array", "map")):
             value = f"to_json({value})"

@@ -27,6 +27,7 @@ class Expectation:
     rule: str
     setting: Any
     on_violation: str = FAIL
+    name: str = ""
 
     def __post_init__(self) -> None:
         if self.rule not in ROW_RULES + TABLE_RULES:
@@ -40,7 +41,7 @@ class Expectation:
         setting = (
             self.setting if isinstance(self.setting, str) else json.dumps(self.setting, ensure_ascii=False, default=str)
         )
-        return f"{self.rule} {setting}"
+        return self.name or f"{self.rule} {setting}"
 
     @property
     def columns(self) -> list[str]:
