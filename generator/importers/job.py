@@ -34,6 +34,7 @@ _DISPENSABLE = {
     *("base_parameters", "named_parameters", "job_parameters", "parameters"),
     *("cluster", "new_cluster", "libraries", "dependencies", "targets"),
 }
+_TAKES_OVER = "a deploy could take that bundle's place and delete its other resources"
 Documents = dict[str, dict[str, Any]]
 
 
@@ -56,6 +57,10 @@ def propose_jobs(source: Source, metadata: Path, notes: Notes) -> Proposal:
     origins: dict[KeyPath, Place] = {}
     for key, job in zip(keys, source.jobs, strict=True):
         settings = typed_settings(job, section(source.bundle, "variables"), notes)
+        if job.runs_as and "run_as" not in settings:
+            notes.to_check.append(
+                f"`{key}` ran as `{job.runs_as}`; without a target's `run_as`, it runs as its deployer"
+            )
         files.relocate(settings)
         data = job_metadata(key, settings, into, notes)
         origins |= {("loads", name): job.place("tasks", index) for index, name in enumerate(data["loads"])}
@@ -127,7 +132,7 @@ def _variables(
 
 def _around(source: Source, key: str, project: Compilation | None, variables: Variables, notes: Notes) -> Documents:
     """What the project needs beside the jobs."""
-    targets = section(source.bundle, "targets")
+    targets, old_name = section(source.bundle, "targets"), section(source.bundle, "bundle").get("name")
     settings: Documents = {}
     for target in targets:
         given = section(targets, target)
@@ -148,8 +153,12 @@ def _around(source: Source, key: str, project: Compilation | None, variables: Va
     ]:
         notes.left_out.append(f"the bundle's {listed(lost)}")
     if not project:
-        name = valid_key(str(section(source.bundle, "bundle").get("name") or key))
+        name = valid_key(f"{old_name}_gen" if old_name else key)
+        if old_name:
+            notes.to_check.append(f"the project is `{name}`: under the name `{old_name}`, {_TAKES_OVER}")
         return {PROJECT_FILE: {"project": name, "targets": settings}}
+    if old_name == project.warehouse.project.project:
+        notes.to_check.append(f"the project has the name of the bundle `{old_name}`, so {_TAKES_OVER}")
     if (
         "workflows",
         DEFAULT_WORKFLOW,

@@ -15,6 +15,7 @@ from generator.model.load import Load
 from generator.model.names import as_key, is_ours
 from generator.model.problems import listed
 from generator.model.project import Defaults
+from generator.runtime.parameters import DT
 
 #: Raw job fields for the job that holds the tasks, and those that the workflow's job needs as well.
 _OF_THE_TASKS = ("git_source", "performance_target", "environment_variables")
@@ -92,7 +93,8 @@ def _parameters(settings: dict[str, Any], into: Destination, notes: Notes) -> di
     for name, default in ((parameter["name"], parameter["default"]) for parameter in settings.pop("parameters", ())):
         lost = f"the default `{default}` of the parameter `{name}`"
         if is_ours(name):
-            notes.left_out.append(f"{lost}: every generated job has its own `{name}`, and tasks now get that")
+            form = "; it is an instant, not a date, under a schedule outside UTC or several a day" * (name == DT)
+            notes.left_out.append(f"{lost}: every generated job has its own `{name}`, and tasks now get that{form}")
         else:
             parameters[name] = into.parameters.setdefault(name, default)
             if parameters[name] != default:
@@ -122,7 +124,7 @@ def _note_changes(tasks: list[dict[str, Any]], notes: Notes) -> None:
     ]
     if wheels:
         notes.to_check.append(
-            f"{listed(wheels)} now also get `--dt` and the other generated job parameters as arguments"
+            f"`--dt` and the other generated job parameters are now among the arguments of {listed(wheels)}"
         )
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,8 @@ class Job:
     settings: dict[str, Any]
     home: Place
     places: Mapping[KeyPath, Place] = field(default_factory=dict)
+    #: As an export states it beside the settings.
+    runs_as: str | None = None
 
     def place(self, *path: str | int) -> Place:
         around = (self.places.get(path[:length]) for length in range(len(path), 0, -1))
@@ -96,7 +98,7 @@ def _exported_jobs(document: Document, path: str) -> list[Job]:
             )
             # A bundle turns the queue on unasked, and an export mentions it only if it was ever set.
             job.settings.setdefault("queue", {"enabled": str("job_id" not in export)})
-            jobs.append(job)
+            jobs.append(replace(job, runs_as=export.get("run_as_user_name")))
     if not jobs or len(jobs) < len(starts):
         expected = "a bundle file with `resources.jobs`, or the JSON of `databricks jobs get`"
         raise BadMetadata([Problem(Place(path), f"found no job with tasks here; give {expected}")])

@@ -85,7 +85,9 @@ def propose_tables(tables: list[SourceTable], choices: Choices, metadata: Path, 
         documents[f"{STAGING}/{entity.name}.yml"] = {"external": external, "loads": staged}
         documents[f"{VAULT}/{entity.name}.yml"] = {"loads": vault}
     count = sum(len(data["loads"]) for data in documents.values())
-    summary = f"Imported {len(new)} of {len(wanted)} table{'s' * (len(wanted) != 1)}, as {count} loads."
+    summary = (
+        f"Imported {len(new)} of {len(wanted)} table{'s' * (len(wanted) != 1)}, as {count} load{'s' * (count != 1)}."
+    )
     if not new:
         return Proposal(summary, {}, notes)
     documents |= _around(project, choices, metadata, notes)
@@ -120,11 +122,18 @@ def _chosen(tables: list[SourceTable], names: Sequence[str]) -> list[SourceTable
 def _is_new(table: SourceTable, known: _Known, notes: Notes) -> bool:
     if not (stage := known.stage(table.name)):
         return True
-    staged = {(column.from_ or name).lower() for name, column in stage.stage.columns.items()}
+    staged = {(one.from_ or name).lower(): one.type for name, one in stage.stage.columns.items() if not one.sql}
     if not reads(stage.stage, _source(table.name, known.choices, known.shared)):
         notes.to_check.append(f"`{stage.name}` is taken to stage `{table}`; if that is another table, give a --prefix")
     if lacking := [column.name for column in table.columns if column.name.lower() not in staged]:
         notes.left_out.append(f"{listed(lacking)} of `{table}`: `{stage.name}` is there already, and is left as it is")
+    types = {one["from"].lower(): one["type"] for one in stage_columns(table, known.choices.dialect, Notes()).values()}
+    foreign = {name.lower() for key in table.foreign_keys for name in key.columns}  # These have their parents' types.
+    for name, kind in staged.items():
+        if name not in types:
+            notes.to_check.append(f"`{stage.name}` reads `{name}`, which `{table}` does not have")
+        elif kind != types[name] and name not in foreign:
+            notes.to_check.append(f"`{stage.name}` has `{name}` as {kind}, and `{table}` as {types[name]}")
     return False
 
 
@@ -157,8 +166,10 @@ def _connect(
             columns = parent and _in_key_order(foreign, _staged_names(foreign.columns, entity, table), parent)
             if not (parent and columns):
                 cause = "is not its primary key" if parent and parent.key else "has no hub"
-                lost = f"the link for {listed(foreign.columns)} of `{table}`, which stay attributes"
-                notes.left_out.append(f"{lost}: what they refer to in `{'.'.join(target)}` {cause}")
+                if hub:
+                    cause = f"is not the key of `{hub.name}`; look that key up in the stage, with a `query`"
+                lost = f"the link for {listed(foreign.columns)} of `{table}`"
+                notes.left_out.append(f"{lost}: what it refers to in `{'.'.join(target)}` {cause}")
             elif (reference := Reference(parent.name, columns)) not in entity.references:
                 entity.references.append(reference)
                 parents[parent.name] = parent

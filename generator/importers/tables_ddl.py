@@ -57,12 +57,18 @@ def read_ddl(files: Sequence[Path], dialect: str, notes: Notes) -> list[SourceTa
             for verb, words in _statements(_words(read_text(file), dialect)):
                 place = Place(file.as_posix(), verb.line)
                 name, rest = _name(words, verb.line)
+                if name[-1].startswith("#"):  # A temporary table of a T-SQL procedure.
+                    continue
                 if verb.keyword == "ALTER":
                     changes.append((name, rest, place))
                 elif table := _created(name, rest, place, tables, notes):
                     tables.append(table)
         for name, rest, place in changes:
-            _alter(find_table(name, tables), rest, place, notes)
+            if [word.keyword for word in rest[:2]] != ["ATTACH", "PARTITION"]:
+                _alter(find_table(name, tables), rest, place, notes)
+            elif partition := find_table(_name(rest[2:], place.line)[0], tables):
+                tables.remove(partition)
+                notes.left_out.append(f"`{partition}`, whose rows are in `{'.'.join(name)}` as a partition")
     except Unreadable as fault:
         raise BadMetadata([Problem(Place(place.path, fault.line), str(fault))]) from None
     if not tables:
@@ -151,6 +157,11 @@ def _created(
     words = words[next(starts, len(words)) :]
     for item in _items(words[0].inside) if words else ():
         _add(table, item)
+    for item in _items(_following(words, "INHERITS")):
+        if not (parent := find_table(_name(item, place.line)[0], tables, name)):
+            raise Unreadable(f"`{table}` inherits the columns of a table that is not created before it", place.line)
+        own = {column.name.lower() for column in table.columns}
+        table.columns[:0] = [column for column in parent.columns if column.name.lower() not in own]
     if not table.columns:
         notes.left_out.append(f"`{table}` ({place}), whose statement does not list its columns")
         return None

@@ -47,6 +47,8 @@ def stage_type(written: str, dialect: str) -> tuple[str, bool]:
     if name in ("DECIMAL", "UDECIMAL", "BIGDECIMAL"):
         precision, scale = map(float, [*sizes, "0", "0"][:2])
         exact = 0 <= scale <= precision <= _MAX_PRECISION and precision > 0
+        if precision > _MAX_PRECISION > scale >= 0:
+            return f"decimal({_MAX_PRECISION},{scale:.0f})", False
         return (f"decimal({precision:.0f},{scale:.0f})", True) if exact else (WIDE_DECIMAL, False)
     if name == "BIT" and sizes not in ([], ["1"]):
         return "string", False

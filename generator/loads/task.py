@@ -67,6 +67,9 @@ def _check(task: dict[str, Any], scope: Scope, path: KeyPath) -> None:
 def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -> None:
     """Ships a file of the project, and states every file's source: a deploy never takes one back that is left out."""
     file = holder[key]
+    if file.startswith(("http://", "https://")):
+        scope.problem("this is a link; give the file's path, such as /Workspace/etl/orders", *path)
+        return
     if holder.get("source") == "GIT":
         if not in_project(file) and not file.startswith("${"):
             scope.problem("a path in Git counts from the repository's root, with no leading `/`", *path)

@@ -11,7 +11,7 @@ from generator.model.problems import BadMetadata, Place, Problem
 from generator.model.report import FIRST_LINE, Report
 from generator.model.settings import KeyPath
 from generator.reader.document import Document, Unreadable, read_text
-from generator.reader.sheet import SHEETS, read_sheet
+from generator.reader.sheet import LIKE_A_SHEET, SHEETS, read_sheet
 from generator.reader.yaml_text import parse_yaml
 
 #: The kind of load that a file with this ending is.
@@ -74,6 +74,9 @@ def _documents(file: Path, report: Report) -> Iterator[Document]:
         yield from parse_yaml(read_text(file), file.as_posix(), report.at)
     elif file.name.lower() in SHEETS:
         yield read_sheet(file, report.at)
+    elif LIKE_A_SHEET.fullmatch(file.name):
+        message = f"this file is not read; a sheet of loads is named {' or '.join(SHEETS)}"
+        report.at(Place(file.as_posix()), message, warning=True)
 
 
 def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:

@@ -11,6 +11,8 @@ from generator.reader.document import Document, Unreadable, read_text
 from generator.reader.grid import DELIMITERS, Row, csv_rows, decimal_marks, number, workbook_rows
 
 SHEETS = ("loads.csv", "loads.xlsx")
+#: Excel's lock file starts with `~`.
+LIKE_A_SHEET = re.compile(r"(?i)(?!~).*loads.*\.([ct]sv|xls[xm]?|ods)")
 COLUMNS = ("load", "batch", "depends_on", "solve_order", "thread", "own_thread", "seconds", "notebook")
 _NUMBERS = ("solve_order", "thread", "seconds")
 _YES, _NO = ("yes", "y", "true", "x", "1", "1.0", "1,0"), ("no", "n", "false", "-", "0", "0.0", "0,0")
@@ -77,7 +79,13 @@ def _records(rows: list[Row]) -> Iterator[tuple[int, dict[str, str]]]:
             raise Unreadable(f"unknown column `{title}` {advice}", header.line)
         if column and columns.count(column) > 1:
             raise Unreadable(f"the column `{column}` is there twice", header.line)
-    for line, cells in rows[rows.index(header) + 1 :]:
+    above, below = rows[: rows.index(header)], rows[rows.index(header) + 1 :]
+    batches = {dict(zip(columns, row.cells, strict=False)).get("batch") for row in below} - {None, ""}
+    for line, cells in above:
+        given = dict(zip(columns, cells, strict=False))
+        if given.get("load") and (given.get("batch") in batches or given.get("notebook", "").startswith("/")):
+            raise Unreadable("this load stands above the header, as after a sort; move the header up", line)
+    for line, cells in below:
         if cells == header.cells or cells[0].startswith("# "):
             continue
         for index, text in enumerate(cells):

@@ -230,6 +230,17 @@ def test_an_export_comes_back(workdir, wrap):
     assert meaning(built(workdir, "Orders_EU")) == meaning(job)
 
 
+def test_whom_an_exported_job_ran_as_is_named(workdir):
+    export = {"job_id": 7, "run_as_user_name": "etl@example.com", "settings": {"name": "a", "tasks": [notebook("b")]}}
+    Path("job.json").write_text(json.dumps(export))
+    assert "`a` ran as `etl@example.com`" in workdir.ok("import", "job", "job.json").out
+
+
+def test_a_project_that_would_replace_the_old_bundle_is_warned_of(workdir):
+    workdir.ok("init", "estate")
+    assert "delete its other resources" in imported(workdir, {"tasks": [notebook("a")]}, bundle={"name": "estate"})
+
+
 def test_a_live_job_comes_back_with_all_its_pages(workdir, stand_in):
     job = RICH | {"tasks": RICH["tasks"] + [notebook(f"t{index}") for index in range(120)]}
     stand_in.jobs[7] = exported(job)
@@ -305,7 +316,10 @@ def test_the_bundle_around_a_job_gives_variables_targets_and_files(workdir):
     assert job["job_clusters"][0]["new_cluster"] == {"spark_version": "17.3", "node_type_id": "m5", "num_workers": 1}
     assert job["schedule"]["quartz_cron_expression"] == "0 0 3 * * ?"
     root = yaml.safe_load(files["databricks.yml"])
-    assert (root["bundle"]["name"], root["variables"]["warehouse"]) == ("estate", {"lookup": {"warehouse": "Shared"}})
+    assert (root["bundle"]["name"], root["variables"]["warehouse"]) == (
+        "estate_gen",
+        {"lookup": {"warehouse": "Shared"}},
+    )
     assert root["targets"]["prod"]["workspace"]["host"] == "https://a.cloud.databricks.com"
     assert re.findall("variable `(\\w+)`: ", said) == ["src_gone_sql", "gone_whl"]
     assert "the variable `catalog` is now `job_catalog`" in said

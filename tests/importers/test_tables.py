@@ -259,6 +259,30 @@ def test_a_dropped_column_is_named_beside_an_added_one(workdir):
     assert loads(workdir)["stg_a"]["columns"]["c"] == "date"
 
 
+def test_inherited_columns_are_staged_and_partitions_are_not(workdir):
+    ddl = """
+        CREATE TABLE public.base (id integer, total numeric(50,5));
+        CREATE TABLE public.child (level integer, PRIMARY KEY (id)) INHERITS (public.base);
+        CREATE TABLE public.base_2026 (id integer, total numeric(50,5));
+        ALTER TABLE ONLY public.base ATTACH PARTITION public.base_2026 FOR VALUES FROM (1) TO (9);
+        ALTER TABLE ONLY public.base_2026 ADD CONSTRAINT k PRIMARY KEY (id);
+    """
+    said = imported(workdir, ddl, "--dialect", "postgres")
+    assert loads(workdir)["stg_child"]["columns"] == {"id": "int", "total": "decimal(38,5)", "level": "int"}
+    assert "Imported 2 of 2 tables" in said and "`public.base_2026`, whose rows are in `public.base`" in said
+
+
+def test_a_procedures_temporary_table_is_no_source(workdir):
+    ddl = "create table a (id int)\nGO\ncreate procedure p as begin create table #t (x int) end"
+    assert "Imported 1 of 1 table" in imported(workdir, ddl, "--dialect", "tsql")
+
+
+def test_a_second_import_names_retyped_and_dropped_columns(workdir):
+    imported(workdir, "create table a (id int primary key, city string)")
+    said = imported(workdir, "create table a (id bigint primary key)")
+    assert "`stg_a` has `id` as int, and `a` as bigint" in said and "`stg_a` reads `city`, which `a` does not" in said
+
+
 def test_a_type_that_is_no_type_is_staged_as_text(workdir):
     assert "`a.b` (int;int) is staged as string" in imported(workdir, "create table a (b `int;int`)")
 

@@ -100,6 +100,8 @@ def test_a_workbooks_number_is_never_ambiguous(workdir):
         (CLEAN.replace("a b", "a,b"), "4: `/etl/c` is in a column without a header"),
         (CLEAN.replace("a b", '"a b'), "4: a quote in this row is never closed"),
         (CLEAN.replace("a b", '"a\nb"').replace(",c,", ",cc,"), "6: unknown load `cc`"),
+        ("z,etl,,,,,,/z\n" + CLEAN, "1: this load stands above the header"),
+        (CLEAN.replace("/etl/b", "https://example.com/#notebook/1"), "3: this is a link"),
         (CLEAN.replace("true", "maybe"), "3: in the column `own_thread`, `maybe` is neither yes nor no"),
         (CLEAN.replace(",2,", ",2.5,"), "2: `thread` must be a whole number"),
         (CLEAN.replace("90", "long"), "3: in the column `seconds`, `long` is not a number"),
@@ -124,6 +126,11 @@ def test_a_problem_names_its_row(workdir, text, message):
 )
 def test_a_workbooks_problem_names_its_row(workdir, content, message):
     assert f"metadata/loads.xlsx:{message}" in workdir.write(PROJECT | {"loads.xlsx": content}).refused()
+
+
+def test_a_sheet_under_another_name_is_warned_of(workdir):
+    workdir.write(PROJECT | {"loads.csv": CLEAN, "loads (1).csv": CLEAN, "~$loads.xlsx": "", "times.csv": ""})
+    assert re.findall("(.*): warning: this file is not read", workdir.ok("build").err) == ["metadata/loads (1).csv:1"]
 
 
 def test_a_csv_does_not_load_openpyxl(workdir):
