@@ -30,10 +30,12 @@ class Profile:
         return forms.get(value.type, "CAST({} AS STRING)").format(value.sql)
 
     def key(self, parts: Sequence[Value]) -> str:
+        return self.digest(self.key_text(parts))
+
+    def key_text(self, parts: Sequence[Value]) -> str:
         if len(parts) == 1:
-            return self.digest(self._escaped(parts[0], "upper(trim({}))"))
-        texts = [f"coalesce({self._escaped(part, 'upper(trim({}))')}, '')" for part in parts]
-        return self.digest(_joined("|", texts))
+            return self._escaped(parts[0], "upper(trim({}))")
+        return _joined("|", [f"coalesce({self._escaped(part, 'upper(trim({}))')}, '')" for part in parts])
 
     def hashdiff(self, columns: Mapping[str, Value]) -> str:
         """Each value follows its column's name, and a null leaves no trace."""
@@ -55,9 +57,9 @@ class AutomateDv(Profile):
     def digest(self, text: str) -> str:
         return f"upper(md5({text}))"
 
-    def key(self, parts: Sequence[Value]) -> str:
+    def key_text(self, parts: Sequence[Value]) -> str:
         texts = [f"coalesce(nullif(upper(trim(CAST({part.sql} AS STRING))), ''), '^^')" for part in parts]
-        return self.digest(_joined("||", texts))
+        return _joined("||", texts)
 
     def hashdiff(self, columns: Mapping[str, Value]) -> str:
         return self.key([value for _, value in sorted(columns.items())])

@@ -45,6 +45,7 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
             WITH keyed AS (
                 SELECT
                     sha2(CAST(`order_id` AS STRING), 256) AS `hk_order`,
+                    CAST(`order_id` AS STRING) AS gen_unhashed,
                     concat_ws(', ', CAST(`order_id` AS STRING)) AS gen_key,
                     CASE WHEN `order_id` IS NOT NULL AND trim(`customer_id`) <> ''
                     THEN sha2(concat_ws('|',
@@ -59,16 +60,16 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                 SELECT *, `hk_order_customer` AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
             ties AS (
-                SELECT `hk_order` AS gen_tied, load_ts AS gen_load_ts
+                SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
-                    SELECT DISTINCT `hk_order`, `hk_order_customer`, load_ts
+                    SELECT DISTINCT gen_unhashed, `hk_order_customer`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT `hk_order` AS gen_twice FROM keyed GROUP BY `hk_order`, load_ts HAVING count(*) > 1) repeated
-                        ON gen_twice = `hk_order`
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                        ON gen_twice = gen_unhashed
                 ) variants
-                GROUP BY `hk_order`, load_ts
+                GROUP BY gen_unhashed, load_ts
                 HAVING count(*) > 1
             ),
             -- Each key's rows from the last earlier delivery that changed it.

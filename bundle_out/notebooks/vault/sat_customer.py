@@ -61,6 +61,7 @@ with genrun.notebook("sat_customer", batch="vault", table="vault.sat_customer") 
             WITH keyed AS (
                 SELECT
                     sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS `hk_customer`,
+                    replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C') AS gen_unhashed,
                     concat_ws(', ', CAST(`customer_id` AS STRING)) AS gen_key,
                     `name`,
                     `city`,
@@ -76,16 +77,16 @@ with genrun.notebook("sat_customer", batch="vault", table="vault.sat_customer") 
                     concat('name=', replace(replace(`name`, '%', '%25'), '|', '%7C'))), 256) AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
             ties AS (
-                SELECT `hk_customer` AS gen_tied, load_ts AS gen_load_ts
+                SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
-                    SELECT DISTINCT `hk_customer`, `name`, `city`, `born`, load_ts
+                    SELECT DISTINCT gen_unhashed, `name`, `city`, `born`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT `hk_customer` AS gen_twice FROM keyed GROUP BY `hk_customer`, load_ts HAVING count(*) > 1) repeated
-                        ON gen_twice = `hk_customer`
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                        ON gen_twice = gen_unhashed
                 ) variants
-                GROUP BY `hk_customer`, load_ts
+                GROUP BY gen_unhashed, load_ts
                 HAVING count(*) > 1
             ),
             -- Each key's rows from the last earlier delivery that changed it.

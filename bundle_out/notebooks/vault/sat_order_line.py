@@ -50,6 +50,10 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                         coalesce(CAST(`order_id` AS STRING), ''),
                         coalesce(replace(replace(upper(trim(`sku`)), '%', '%25'), '|', '%7C'), ''),
                         coalesce(CAST(`line_no` AS STRING), '')), 256) AS `hk_order_line`,
+                    concat_ws('|',
+                        coalesce(CAST(`order_id` AS STRING), ''),
+                        coalesce(replace(replace(upper(trim(`sku`)), '%', '%25'), '|', '%7C'), ''),
+                        coalesce(CAST(`line_no` AS STRING), '')) AS gen_unhashed,
                     concat_ws(', ', CAST(`order_id` AS STRING), CAST(`sku` AS STRING), CAST(`line_no` AS STRING)) AS gen_key,
                     `ordered_on`,
                     `quantity`,
@@ -65,16 +69,16 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                     concat('unit_price=', CAST(`unit_price` AS STRING))), 256) AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
             ties AS (
-                SELECT `hk_order_line` AS gen_tied, load_ts AS gen_load_ts
+                SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
-                    SELECT DISTINCT `hk_order_line`, `ordered_on`, `quantity`, `unit_price`, load_ts
+                    SELECT DISTINCT gen_unhashed, `ordered_on`, `quantity`, `unit_price`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT `hk_order_line` AS gen_twice FROM keyed GROUP BY `hk_order_line`, load_ts HAVING count(*) > 1) repeated
-                        ON gen_twice = `hk_order_line`
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                        ON gen_twice = gen_unhashed
                 ) variants
-                GROUP BY `hk_order_line`, load_ts
+                GROUP BY gen_unhashed, load_ts
                 HAVING count(*) > 1
             ),
             -- Each key's rows from the last earlier delivery that changed it.

@@ -60,6 +60,7 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
             WITH keyed AS (
                 SELECT
                     sha2(replace(replace(upper(trim(`sku`)), '%', '%25'), '|', '%7C'), 256) AS `hk_product`,
+                    replace(replace(upper(trim(`sku`)), '%', '%25'), '|', '%7C') AS gen_unhashed,
                     concat_ws(', ', CAST(`sku` AS STRING)) AS gen_key,
                     `title`,
                     `category`,
@@ -73,16 +74,16 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                     concat('title=', replace(replace(`title`, '%', '%25'), '|', '%7C'))), 256) AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
             ties AS (
-                SELECT `hk_product` AS gen_tied, load_ts AS gen_load_ts
+                SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
-                    SELECT DISTINCT `hk_product`, `title`, `category`, load_ts
+                    SELECT DISTINCT gen_unhashed, `title`, `category`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT `hk_product` AS gen_twice FROM keyed GROUP BY `hk_product`, load_ts HAVING count(*) > 1) repeated
-                        ON gen_twice = `hk_product`
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                        ON gen_twice = gen_unhashed
                 ) variants
-                GROUP BY `hk_product`, load_ts
+                GROUP BY gen_unhashed, load_ts
                 HAVING count(*) > 1
             ),
             -- Each key's rows from the last earlier delivery that changed it.
