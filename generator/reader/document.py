@@ -14,6 +14,8 @@ class Document(NamedTuple):
 
     data: dict[str, Any]
     places: dict[KeyPath, Place]
+    #: A sheet's notes that would be part of `depends_on` if that cell had been typed as `a,b` without quotes.
+    spills: tuple[tuple[Place, str], ...] = ()
 
 
 class Unreadable(Exception):

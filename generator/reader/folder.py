@@ -51,6 +51,7 @@ def find_files(folder: Path) -> dict[str, Path]:
 def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
     tree = Tree({"loads": {}}, {})
     code: list[tuple[str, Path, str]] = []
+    spills: list[tuple[Place, str]] = []
     for name, file in files.items():
         if name[0] == "_" or "/_" in name:
             continue
@@ -59,6 +60,7 @@ def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
                 code.append((name, file, read_text(file)))
             for document in _documents(file, report):
                 _merge(document, name, tree, report)
+                spills += document.spills
         except Unreadable as fault:
             report.at(Place(file.as_posix(), fault.line), str(fault))
             report.unread.add(name)
@@ -66,6 +68,10 @@ def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
             raise BadMetadata([Problem(Place(file.as_posix()), f"a project can have at most {MAX_LOADS:,} loads")])
     for name, file, text in code:
         _add_code(name, file, text, tree, report)
+    for place, note in spills:
+        if note in tree.sources:
+            advice = "if it belongs to `depends_on`, separate the names with spaces, or else reword the note"
+            report.at(place, f"the load `{note}` is in a column of notes, which is not read; {advice}", warning=True)
     return tree
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +18,24 @@ COLUMNS = ("load", "batch", "depends_on", "solve_order", "thread", "own_thread",
 _NUMBERS = ("solve_order", "thread", "seconds")
 _YES, _NO = ("yes", "y", "true", "x", "1", "1.0", "1,0"), ("no", "n", "false", "-", "0", "0.0", "0,0")
 _NOTES = re.compile(r"(?is)#.*|(note|remark|comment|owner)s?")
+#: The column of notes that follows `depends_on`.
+_SPILL = "spill"
 _BY_LETTERS = {column.replace("_", ""): column for column in COLUMNS}
 
 
 def read_sheet(file: Path, complain: Callable[[Place, str], None]) -> Document:
     """A faulty row goes to `complain`; anything worse raises `Unreadable`."""
-    rows, marks = _workbook(file) if file.suffix.lower() == ".xlsx" else _csv(read_text(file))
+    is_workbook = file.suffix.lower() == ".xlsx"
+    rows, marks = _workbook(file) if is_workbook else _csv(read_text(file))
     records = list(_records(rows))
     marks = decimal_marks(cells.get(column, "") for _, cells in records for column in _NUMBERS) or marks
     loads: dict[str, Any] = {}
     places: dict[KeyPath, Place] = {("loads",): Place(file.as_posix())}
+    spills = []
     for line, cells in records:
         place, name = Place(file.as_posix(), line), cells.pop("load", "")
+        if (note := cells.pop(_SPILL, "")) and "depends_on" in cells and not is_workbook:
+            spills.append((place, note))
         if not name:
             complain(place, "this row has settings, but its `load` is empty")
         elif name in loads:
@@ -40,7 +47,7 @@ def read_sheet(file: Path, complain: Callable[[Place, str], None]) -> Document:
                     loads[name] |= _setting(column, text, marks)
                 except ValueError as fault:
                     complain(place, f"in the column `{column}`, {fault}")
-    return Document({"loads": loads}, places)
+    return Document({"loads": loads}, places, tuple(spills))
 
 
 def _csv(text: str) -> tuple[list[Row], set[str]]:
@@ -79,6 +86,7 @@ def _records(rows: list[Row]) -> Iterator[tuple[int, dict[str, str]]]:
             raise Unreadable(f"unknown column `{title}` {advice}", header.line)
         if column and columns.count(column) > 1:
             raise Unreadable(f"the column `{column}` is there twice", header.line)
+    columns = [column or (_SPILL if before == "depends_on" else None) for before, column in pairwise([None, *columns])]
     above, below = rows[: rows.index(header)], rows[rows.index(header) + 1 :]
     batches = {dict(zip(columns, row.cells, strict=False)).get("batch") for row in below} - {None, ""}
     for line, cells in above:
@@ -92,7 +100,8 @@ def _records(rows: list[Row]) -> Iterator[tuple[int, dict[str, str]]]:
             if text and not any(header.cells[index : index + 1]):
                 advice = "give the column a header, or put quotes around a cell that holds the separator"
                 raise Unreadable(f"`{text[:60]}` is in a column without a header; {advice}", line)
-        if record := {column: text for column, text in zip(columns, cells, strict=False) if column and text}:
+        record = {column: text for column, text in zip(columns, cells, strict=False) if column and text}
+        if record.keys() - {_SPILL}:
             yield line, record
 
 

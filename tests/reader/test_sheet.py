@@ -114,6 +114,16 @@ def test_a_problem_names_its_row(workdir, text, message):
 
 
 @pytest.mark.parametrize(
+    ("row", "warned"),
+    [("a,revenue", True), ("a revenue,", False), ("a,ask Kim", False), (",revenue", False)],
+)
+def test_a_need_that_spills_into_the_notes_is_named(workdir, row, warned):
+    text = f"load,batch,notebook,depends_on,notes\na,etl,/a\nb,etl,/b,{row}\n,,,,only a note\n"
+    printed = workdir.write(PROJECT | {"loads.csv": text}).ok("build").err
+    assert ("metadata/loads.csv:3: warning: the load `revenue` is in a column of notes" in printed) == warned
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (CLEAN.encode(), "1: this is not a readable workbook"),
