@@ -14,6 +14,14 @@ from .settings import UTC
 RUNNING, SUCCESS, ERROR, SKIPPED = "running", "success", "error", "skipped"
 #: Fields that a table holds as JSON text, so that their shape can grow without a change to the table.
 NESTED = ("parameters", "steps", "inputs", "outputs", "expectations")
+#: The fields that are not text.
+_KINDS: Mapping[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(NESTED, list),
+    "parameters": dict,
+    "is_backfill": bool,
+    "seconds": (int, float),
+    "version": int,
+}
 
 
 def now() -> str:
@@ -59,8 +67,12 @@ def from_row(row: Mapping[str, Any]) -> Record:
     for name, value in values.items():
         if isinstance(value, datetime):
             values[name] = as_text(value)
+        elif name not in _KINDS:
+            values[name] = str(value)
         elif name in NESTED and isinstance(value, str):
             values[name] = json.loads(value)
+        if not isinstance(values[name], _KINDS.get(name, str)):
+            raise TypeError(f"`{name}` cannot be {value!r}")
     return Record(**values)
 
 

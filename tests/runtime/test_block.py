@@ -1,4 +1,5 @@
 import ast
+import json
 import os
 import re
 import signal
@@ -218,6 +219,18 @@ def test_a_repair_reruns_a_load_whose_records_cannot_be_read(block, capsys):
     (block.folder / "orders" / "torn.json").write_text("{")
     assert works(block, gen_repair="1")
     assert "torn.json is not a run record" in capsys.readouterr().err
+
+
+def test_an_edited_record_reads_a_number_as_text_and_refuses_text_as_a_number(block):
+    works(block)
+    [file] = (block.folder / "orders").iterdir()
+    saved = json.loads(file.read_text())
+    file.write_text(json.dumps(saved | {"row_audit_id": 12, "seconds": 3}))
+    assert [record.seconds for record in FileStore(str(block.folder)).find(row_audit_id="12")] == [3]
+    for name, value in {"seconds": "long", "is_backfill": "no", "steps": {}, "parameters": []}.items():
+        file.write_text(json.dumps(saved | {name: value}))
+        with pytest.raises(genrun.RunError, match=f"{file.name} is not a run record .`{name}` cannot be"):
+            FileStore(str(block.folder)).find()
 
 
 def test_a_load_sits_out_a_backfill_even_inside_its_own_try(block):
