@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -102,3 +103,11 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("GEN_TEST_NO_SKIPS"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def ctrl_c():
+    """Lets SIGINT interrupt, also where a shell started the tests in the background and so had them ignore it."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

@@ -174,7 +174,7 @@ def test_sitting_out_backfills(chain, setting, expected):
     assert {record["is_backfill"] for record in chain.ok("runs", "--json").json()} == {True}
 
 
-def test_ctrl_c_in_a_backfill(chain):
+def test_ctrl_c_in_a_backfill(chain, ctrl_c):
     (chain.path / f"signal_b_{DATES[1]}").write_text(str(signal.SIGINT.value))
     stopped = chain.gen(*MARCH)
     assert stopped.code == 130

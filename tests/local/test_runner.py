@@ -189,15 +189,11 @@ def test_a_slow_load_crosses_its_duration_threshold(project):
     assert sent.event == "on_duration_warning_threshold_exceeded"
 
 
-def test_ctrl_c_stops_the_load_records_it_and_starts_no_other(project, seen):
+def test_ctrl_c_stops_the_load_records_it_and_starts_no_other(project, seen, ctrl_c):
     seen.interrupt = lambda: os.kill(os.getpid(), signal.SIGINT)
     body = "seen.interrupt(); [time.sleep(0.01) for _ in range(3000)]"
     local = project("defaults: {retries: 2}\nloads: {b: {depends_on: [a]}}", x__a=body, x__b="")
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        result = local.attempt(run_records=None)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    result = local.attempt(run_records=None)
     assert (result.note.status, states(result), seen.calls) == ("canceled", {"a": "canceled", "b": "canceled"}, ["a"])
     assert [record.error for record in read_records(local.engine.warehouse)] == ["KeyboardInterrupt"]
 
