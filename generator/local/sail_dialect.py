@@ -97,6 +97,20 @@ def _group_references(statement: Statement) -> Statement:
     return statement.edited(set(edits))
 
 
+def _casts_to_text(statement: Statement) -> Statement:
+    """Sail keeps a column's least and greatest number as the bounds of its text, and fails if "3" is above "149".
+
+    It keeps no bounds through `concat`. Only `CAST(x AS STRING) AS name` is wrapped, so that columns keep their names.
+    """
+    edits = []
+    for at in statement.places("CAST"):
+        if statement.word(at + 1) == "(" and statement.word(at - 1) != "(":
+            end = statement.after_group(at + 1)
+            if statement.words[end - 3 : end + 1] == ["AS", "STRING", ")", "AS"]:
+                edits += [(at, at + 1, "concat(CAST"), (end - 1, end, "), '')")]
+    return statement.edited(edits)
+
+
 _SAIL_REWRITES = (
     _raise_error,
     _describe,
@@ -104,4 +118,5 @@ _SAIL_REWRITES = (
     _group_by_all,
     _table_clauses,
     _group_references,
+    _casts_to_text,
 )

@@ -70,6 +70,13 @@ SCRIPTS = {
         "select * from v",
         [(7,)],
     ),
+    "numbers as text sort otherwise than the numbers": (
+        "create table t as select * from values (3, 9.5), (149, 10.5), (null, null) v(a, b);\n"
+        "insert into t select * from t where a is distinct from 3;\n"
+        "select x, y from (select cast(a as string) as x, cast(b as string) as y from t) "
+        "group by x, y having count(*) > 1",
+        [("149", "10.5"), (None, None)],
+    ),
     "identifier": (TABLE + "insert into identifier('s' || '.t') select 3, 'c';\nselect count(*) from t", [(3,)]),
 }
 VALUES = "values (1, 1), (1, 2), (2, 5) v(a, b)"
@@ -82,6 +89,8 @@ QUERIES = {
         ("30.50",),
         (None,),
     ],
+    f"select cast(a as string) as s, sum(b) from {VALUES} group by cast(a as string)": [("1", 3), ("2", 5)],
+    f"select a from (select cast(a as string) from {VALUES} where b = 5)": [("2",)],
     "select regexp_replace('ab', '(a)', '$1x')": [("axb",)],
     f"select * from {VALUES} qualify row_number() over (partition by a order by b desc) = 1": [(1, 2), (2, 5)],
     f"select b, rank() over (order by b) as r from {VALUES} qualify r = 2 order by b": [(2, 2)],
