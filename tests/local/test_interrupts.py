@@ -16,7 +16,7 @@ ENDLESS = {
 }
 
 
-def test_ctrl_c_stops_every_kind_of_work_and_the_records_still_reach_their_table(workdir):
+def test_ctrl_c_stops_every_kind_of_work_and_the_records_still_reach_their_table(workdir, ctrl_c):
     workdir.write(
         {"project.yml": "project: shop\nloads: {later: {depends_on: [python]}}", "x/later.sql": "select 1 as id"}
     )
@@ -24,7 +24,7 @@ def test_ctrl_c_stops_every_kind_of_work_and_the_records_still_reach_their_table
         workdir.write(
             {f"x/{name}.py": f"import time\ndef load(run):\n    open('{name}.began', 'w').close()\n    {body}"}
         )
-    start = "import signal; signal.signal(2, signal.default_int_handler); from generator.cli.main import main; main()"
+    start = "from generator.cli.main import main; main()"
     with subprocess.Popen(
         [sys.executable, "-c", start, "run", "--engine", ENGINE], stdout=subprocess.PIPE, text=True
     ) as gen:
