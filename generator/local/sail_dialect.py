@@ -6,6 +6,9 @@ from generator.local.dialect import Columns, defined_before, select_around
 from generator.local.statements import Statement
 from generator.runtime.sql import quoted
 
+#: How a generated load picks its deliveries, as the words of a statement.
+_DELIVERED = re.compile(r"WHERE LOAD_TS BETWEEN (CAST \( '[^']*' AS TIMESTAMP \) AND ?){2}")
+
 
 def for_sail(statement: Statement, columns: Columns) -> Statement:
     for rewrite in _SAIL_REWRITES:
@@ -111,6 +114,22 @@ def _casts_to_text(statement: Statement) -> Statement:
     return statement.edited(edits)
 
 
+def _delivery_range(statement: Statement) -> Statement:
+    """Sail takes a column that a filter holds to one value for sorted, and then groups by it several times as slowly.
+
+    So a wider range limits the files to read, and `least`, which it cannot see through, draws the exact line.
+    """
+    edits = []
+    for at in statement.places("BETWEEN"):
+        if _DELIVERED.match(" ".join(statement.words[at - 2 : at + 15])):
+            middle = statement.after_group(at + 2)
+            end = statement.after_group(middle + 2)
+            since, until = statement.part(at + 1, middle), statement.part(middle + 1, end)
+            wider = f">= {since} AND load_ts < {until} + INTERVAL 1 SECOND"
+            edits.append((at, end, f"{wider} AND least(load_ts, {until}) = load_ts"))
+    return statement.edited(edits)
+
+
 _SAIL_REWRITES = (
     _raise_error,
     _describe,
@@ -119,4 +138,5 @@ _SAIL_REWRITES = (
     _table_clauses,
     _group_references,
     _casts_to_text,
+    _delivery_range,
 )
