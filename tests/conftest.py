@@ -2,6 +2,7 @@ import io
 import json
 import os
 import signal
+import sys
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -15,6 +16,8 @@ from generator.cli.main import main
 pytest_plugins = ["tests.engines", "tests.stand_in"]
 
 ROOT = Path(__file__).parent.parent
+#: Starts `gen` in a process of its own.
+GEN = [sys.executable, "-c", "from generator.cli.main import command; command()"]
 
 
 class Result(NamedTuple):

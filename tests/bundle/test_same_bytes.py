@@ -7,9 +7,7 @@ import sys
 import pytest
 import yaml
 
-from tests.conftest import ROOT
-
-GEN = [sys.executable, "-c", "from generator.cli.main import command; command()"]
+from tests.conftest import GEN, ROOT
 
 
 @pytest.mark.parametrize("project", [ROOT, ROOT / "examples/aws_pool"], ids=["sample", "aws_pool"])

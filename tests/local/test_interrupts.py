@@ -1,10 +1,10 @@
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
 
+from tests.conftest import GEN
 from tests.engines import ENGINE
 
 pytestmark = pytest.mark.engine
@@ -24,10 +24,7 @@ def test_ctrl_c_stops_every_kind_of_work_and_the_records_still_reach_their_table
         workdir.write(
             {f"x/{name}.py": f"import time\ndef load(run):\n    open('{name}.began', 'w').close()\n    {body}"}
         )
-    start = "from generator.cli.main import main; main()"
-    with subprocess.Popen(
-        [sys.executable, "-c", start, "run", "--engine", ENGINE], stdout=subprocess.PIPE, text=True
-    ) as gen:
+    with subprocess.Popen([*GEN, "run", "--engine", ENGINE], stdout=subprocess.PIPE, text=True) as gen:
         try:
             while len(list(workdir.path.glob("*.began"))) < len(ENDLESS) and gen.poll() is None:
                 time.sleep(0.05)

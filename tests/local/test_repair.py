@@ -4,14 +4,13 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 
 from generator.local.engine import open_engine
 from generator.local.rows import fetch
 from generator.local.warehouse import Warehouse
-from tests.conftest import ROOT
+from tests.conftest import GEN, ROOT
 from tests.loads.vault.warehouses import define, deliver
 from tests.operations.shop import LOADS, PROJECT, SHOP
 
@@ -66,9 +65,8 @@ def worked(workdir):
 
 
 def gen_process(*arguments):
-    command = [sys.executable, "-c", "from generator.cli.main import main; main()", *arguments]
     return subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(ROOT)}, timeout=600
+        [*GEN, *arguments], capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(ROOT)}, timeout=600
     )
 
 

@@ -1,16 +1,13 @@
 """The filter by which generated loads pick their deliveries, which local runs rewrite for Sail."""
 
-from pathlib import Path
-
 import pytest
-from jinja2 import Template
 
-import templates
 from generator.runtime.sql import fill
+from generator.templating import Templates
 
 pytestmark = pytest.mark.engine
 
-MACROS = Template((Path(templates.__file__).parent / "loads/vault.sql.j2").read_text(encoding="utf-8")).module
+DELIVERED = Templates({"filter": '{% import "loads/vault.sql.j2" as vault %}{{ vault.delivered() }}'}).render("filter")
 TIMES = ["02-28 23:59:59.999999", "03-01 00:00:00", "03-01 00:00:00.000001", "03-02 00:00:00", "03-02 00:00:00.000001"]
 
 
@@ -20,7 +17,7 @@ def picking(spark):
     rows = ", ".join(f"({number}, cast('2026-{time}' as timestamp))" for number, time in enumerate(TIMES))
     for statement in ("create schema s", f"create table s.t as select * from values {rows} v(id, load_ts)"):
         spark.sql(statement).collect()
-    query = f"SELECT DISTINCT id, load_ts FROM s.t WHERE {MACROS.delivered()} AND id >= 0"
+    query = f"SELECT DISTINCT id, load_ts FROM s.t WHERE {DELIVERED} AND id >= 0"
     return lambda until: fill(query, {"dt": "2026-03-01", "gen_until": until}, str.split)
 
 
