@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from generator import runtime as genrun
-from generator.local.engine import open_engine
-from generator.local.rows import as_json, fetch
-from generator.local.warehouse import Warehouse
+from generator.engines.engine import open_engine
+from generator.engines.rows import as_json, fetch
+from generator.engines.warehouse import Warehouse
 from generator.runtime.sql import quoted
 from generator.runtime.tables import replace
 

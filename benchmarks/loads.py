@@ -18,9 +18,9 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from generator.cli.build import build_bundle
-from generator.local.engine import choose_engine, open_engine
-from generator.local.runner import open_runner
-from generator.local.warehouse import Warehouse
+from generator.engines.engine import choose_engine, open_engine
+from generator.engines.warehouse import Warehouse
+from generator.runs.local.runner import open_runner
 
 METADATA = """
 project: bench

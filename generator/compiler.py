@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from generator.analyze.schedule import schedule
+from generator.analyze.warehouse import Warehouse
 from generator.bundle.render import render
 from generator.check.rules import check_model, check_plan
-from generator.check.schedule import schedule
-from generator.check.warehouse import Warehouse
-from generator.model.problems import Place, Problem
-from generator.model.report import Report
+from generator.diagnostics.problems import Place, Problem
+from generator.diagnostics.report import Report
 from generator.plan.schedule import Plan
 from generator.reader.metadata import read_metadata
 

@@ -66,7 +66,7 @@ def test_a_new_load_kind_is_one_module_and_one_template(workdir):
     workdir.write({"project.yml": "project: shop\nloads: {b: {batch: x, mirror: a}}", "x/a.sql": "select 1"})
     script = (
         "import jinja2, generator.loads as loads\n"
-        "loads.__path__.append('kinds'); loads.KINDS += ('mirror',)\n"
+        "loads.__path__.append('kinds'); loads._MODULES = loads._find_kinds(); loads.KINDS += ('mirror',)\n"
         "shipped = jinja2.FileSystemLoader; jinja2.FileSystemLoader = lambda path: shipped([path, 'templates'])\n"
         "from generator.cli.main import main; main(['build'])"
     )

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from generator.check.binding import UNNAMED, Binding, compute_libraries, project_library
+from generator.analyze.binding import UNNAMED, Binding, compute_libraries, project_library
 from generator.check.compute import project_script
 from generator.check.variables import compute_variable
 from generator.model.compute import Compute, Install

@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+from generator.analyze.binding import from_git
+from generator.analyze.warehouse import Warehouse
 from generator.bundle.alerts import alert_fields, muted
 from generator.bundle.parameters import job_parameters
 from generator.bundle.tasks import closing_task, load_task
 from generator.bundle.triggers import start_fields
-from generator.check.binding import from_git
-from generator.check.warehouse import Warehouse
 from generator.model.inherited import JobSettings, inherited, merged
 from generator.model.project import Batch, Project, Workflow
 from generator.plan.schedule import JobPlan, Plan, batch_order

@@ -9,8 +9,8 @@ import yaml
 from generator.bundle.resolve import load_yaml
 from generator.bundle.root import RESOURCES, ROOT_FILE
 from generator.bundle.writer import Changes
+from generator.diagnostics.problems import Place, Problem
 from generator.model.files import EXTRA
-from generator.model.problems import Place, Problem
 
 
 def deleted_jobs(files: Mapping[str, bytes], changes: Changes, targets: list[str]) -> dict[str, list[str]]:

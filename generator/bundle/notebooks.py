@@ -3,8 +3,8 @@
 import re
 from importlib.resources import files
 
-from generator.check.extras import RUNTIME
-from generator.check.warehouse import CheckedLoad, Warehouse
+from generator.analyze.extras import RUNTIME
+from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.loads.common.kind import NotebookKind
 from generator.model.files import LIB
 from generator.model.load import Load

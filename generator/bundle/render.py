@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from generator.analyze.extras import RUNTIME
+from generator.analyze.warehouse import Warehouse
 from generator.bundle.compute import install_scripts
 from generator.bundle.emitter import to_yaml
 from generator.bundle.jobs import Job, TargetJobs
@@ -9,8 +11,6 @@ from generator.bundle.notebooks import notebook_files
 from generator.bundle.overrides import split
 from generator.bundle.root import RESOURCES, ROOT_FILE, root_file
 from generator.bundle.writer import MANIFEST
-from generator.check.extras import RUNTIME
-from generator.check.warehouse import Warehouse
 from generator.model.files import LIB
 from generator.plan.schedule import Plan
 from generator.templating import BANNER

@@ -10,8 +10,8 @@ import yaml
 
 from generator.bundle.overrides import KEYED
 from generator.bundle.root import RESOURCES, ROOT_FILE
+from generator.diagnostics.problems import Refusal, suggest
 from generator.model.files import EXTRA
-from generator.model.problems import Refusal, suggest
 
 REFERENCE = re.compile(r"\$\{([^}]+)\}")
 

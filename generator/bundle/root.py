@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from generator.analyze.warehouse import Warehouse
 from generator.bundle.compute import compute_value
 from generator.check import variables
-from generator.check.warehouse import Warehouse
 from generator.model.files import EXTRA
 from generator.model.limits import MIN_CLI_VERSION
 from generator.model.project import Project

@@ -5,12 +5,12 @@ from typing import Any
 
 from databricks.sdk.service.jobs import JobSettings
 
+from generator.analyze.warehouse import Warehouse
 from generator.bundle.resolve import resolve_jobs
-from generator.check.warehouse import Warehouse
+from generator.diagnostics.problems import KeyPath, Problem
+from generator.diagnostics.report import Report
 from generator.model.api import conform
-from generator.model.problems import Problem
-from generator.model.report import Report
-from generator.model.settings import Invalid, KeyPath
+from generator.model.settings import Invalid
 
 #: Fields of a bundle's job that the CLI handles itself.
 _NOT_THE_APIS = ("permissions", "lifecycle")

@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Set
 from typing import Any
 
+from generator.analyze.binding import binding, working_task
+from generator.analyze.warehouse import CheckedLoad
 from generator.bundle.alerts import alert_fields
 from generator.bundle.compute import Bound, bind
 from generator.bundle.notebooks import notebook_path
-from generator.check.binding import binding, working_task
-from generator.check.warehouse import CheckedLoad
 from generator.model.inherited import merged
 from generator.model.names import CLOSING_TASK
 from generator.model.project import Project

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from generator.analyze.warehouse import Warehouse
 from generator.check.variables import CATALOG, SCHEMA_PREFIX
-from generator.check.warehouse import Warehouse
 from generator.model.project import Workflow
 from generator.model.triggers import Debounced
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from generator.model.problems import BadMetadata, Place, Problem
+from generator.diagnostics.problems import BadMetadata, Place, Problem
 from generator.templating import BANNER
 
 MANIFEST = ".gen-manifest"

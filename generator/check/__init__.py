@@ -1,1 +1,1 @@
-"""The model into a checked warehouse: one rule a file."""
+"""Rules over the warehouse, one a file. They only report: no later step needs anything from them."""

@@ -1,10 +1,10 @@
 """Alerts that could never fire, or that would fire twice."""
 
-from generator.check.warehouse import Warehouse
+from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.problems import KeyPath
+from generator.diagnostics.report import Report
 from generator.model.alerts import Alerts
 from generator.model.inherited import JobSettings
-from generator.model.report import Report
-from generator.model.settings import KeyPath
 
 
 def check_alerts(warehouse: Warehouse, target: str, report: Report) -> None:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from generator.diagnostics.problems import KeyPath
+from generator.diagnostics.report import Report
 from generator.model.compute import SECRET_REFERENCE, Compute, azure_key_property
 from generator.model.files import INIT, ProjectFiles, in_project
 from generator.model.project import Project
-from generator.model.report import Report
-from generator.model.settings import KeyPath
 from generator.reader.metadata import Variant
 
 _SECRET_KEY = re.compile(

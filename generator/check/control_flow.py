@@ -1,8 +1,8 @@
 """Conditions, branches and task values work only inside one job that has no lane edges."""
 
-from generator.check.warehouse import CheckedLoad, Warehouse
+from generator.analyze.warehouse import CheckedLoad, Warehouse
+from generator.diagnostics.report import Report
 from generator.model.limits import MAX_TASKS
-from generator.model.report import Report
 
 
 def check_control_flow(warehouse: Warehouse, report: Report) -> None:

@@ -1,9 +1,9 @@
 """Settings that are valid, but that no task of any target would show."""
 
-from generator.check.binding import binding
-from generator.check.warehouse import CheckedLoad, Warehouse
-from generator.model.report import Report
-from generator.model.settings import KeyPath
+from generator.analyze.binding import binding
+from generator.analyze.warehouse import CheckedLoad, Warehouse
+from generator.diagnostics.problems import KeyPath
+from generator.diagnostics.report import Report
 from generator.reader.metadata import Variant
 
 _NEEDS = {"retry_interval": "`retries`", "retry_on_timeout": "`retries`", "auto_optimization": "serverless compute"}

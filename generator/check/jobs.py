@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from generator.check.binding import binding
-from generator.check.warehouse import Warehouse
+from generator.analyze.binding import binding
+from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.problems import Place, listed
+from generator.diagnostics.report import Report
 from generator.model import limits
-from generator.model.problems import Place, listed
-from generator.model.report import Report
 from generator.plan.schedule import Plan
 
 #: The tags that we put on every job, and the one that development mode adds.

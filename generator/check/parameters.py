@@ -2,12 +2,12 @@
 
 import re
 
-from generator.check.binding import working_task
-from generator.check.warehouse import Warehouse
+from generator.analyze.binding import working_task
+from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.problems import KeyPath
+from generator.diagnostics.report import Report
 from generator.model.limits import MAX_PARAMETER_CHARACTERS
 from generator.model.names import is_ours
-from generator.model.report import Report
-from generator.model.settings import KeyPath
 from generator.reader.metadata import Metadata
 
 #: The dynamic values that a job parameter's default can hold. Databricks passes a misspelt one on as text.

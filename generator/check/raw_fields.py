@@ -5,15 +5,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from generator.check.binding import working_task
+from generator.analyze.binding import working_task
+from generator.analyze.warehouse import Warehouse
 from generator.check.compute import Faults, cluster_faults, literal_secrets, project_script, script_faults
 from generator.check.parameters import DYNAMIC_VALUE
-from generator.check.warehouse import Warehouse
+from generator.diagnostics.report import Report
 from generator.model import limits
 from generator.model.alerts import EVENTS, Alerts
 from generator.model.compute import Compute
 from generator.model.project import Project, Workflow
-from generator.model.report import Report
 
 #: Where a setting of ours does the same, and also sees to what must follow from it.
 _OURS_INSTEAD = {

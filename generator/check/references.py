@@ -6,10 +6,11 @@ from typing import Any
 
 import networkx as nx
 
-from generator.check.warehouse import Warehouse
+from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.problems import KeyPath
+from generator.diagnostics.report import Report
 from generator.model.project import Project
-from generator.model.report import Report
-from generator.model.settings import KeyPath, Settings
+from generator.model.settings import Settings
 from generator.plan.faults import cycles
 
 _USER = ("userName", "short_name", "domain_friendly_name", "id", "displayName")

@@ -1,21 +1,21 @@
 """Every check, in order."""
 
+from generator.analyze.extras import read_extras
+from generator.analyze.loads import compile_loads, surroundings
+from generator.analyze.warehouse import Warehouse
 from generator.check.alerts import check_alerts
 from generator.check.compute import check_compute
 from generator.check.control_flow import check_control_flow
 from generator.check.effects import check_effects
-from generator.check.extras import read_extras
 from generator.check.jobs import check_job_limits, check_nesting, job_keys
-from generator.check.loads import compile_loads, surroundings
 from generator.check.parameters import check_task_parameters, declared_parameters
 from generator.check.raw_fields import check_raw_fields
 from generator.check.references import check_references
 from generator.check.targets import check_targets
 from generator.check.tasks import check_tasks
 from generator.check.variables import generated_variables
-from generator.check.warehouse import Warehouse
 from generator.check.workflows import check_watched_tables, check_workflows
-from generator.model.report import Report
+from generator.diagnostics.report import Report
 from generator.plan.schedule import Plan
 from generator.reader.metadata import Metadata
 

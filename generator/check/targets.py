@@ -2,10 +2,10 @@
 
 from itertools import combinations
 
-from generator.check.warehouse import Warehouse
-from generator.model.problems import listed
+from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.problems import listed
+from generator.diagnostics.report import Report
 from generator.model.project import Project
-from generator.model.report import Report
 
 
 def check_targets(warehouse: Warehouse, report: Report) -> None:

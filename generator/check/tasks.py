@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from generator.check.binding import binding, compute_libraries, from_git, project_library, working_task
-from generator.check.warehouse import CheckedLoad, Warehouse
+from generator.analyze.binding import binding, compute_libraries, from_git, project_library, working_task
+from generator.analyze.warehouse import CheckedLoad, Warehouse
+from generator.diagnostics.report import Report
 from generator.model.files import in_project
-from generator.model.report import Report
 from generator.reader.metadata import Variant
 
 

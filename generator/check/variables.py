@@ -2,9 +2,9 @@
 
 import re
 
-from generator.check.warehouse import Warehouse
+from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.report import Report
 from generator.model.compute import Compute
-from generator.model.report import Report
 
 CATALOG = "catalog"
 SCHEMA_PREFIX = "schema_prefix"

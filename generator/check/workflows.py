@@ -1,12 +1,12 @@
 """Workflows: the batches that they name, share or miss."""
 
-from generator.check.warehouse import Warehouse
+from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.problems import listed, suggest
+from generator.diagnostics.report import Report
 from generator.loads.common.kind import NotebookKind
 from generator.loads.common.scope import NOT_OURS, Surroundings
 from generator.model.cron import fires_twice
-from generator.model.problems import listed, suggest
 from generator.model.project import Project
-from generator.model.report import Report
 
 
 def check_workflows(warehouse: Warehouse, report: Report) -> None:

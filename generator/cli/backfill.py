@@ -11,11 +11,11 @@ import typer
 from generator.cli import options, remote
 from generator.cli.query import Engine
 from generator.cli.run import AsTarget, Name, Parameters, build_for, parse_parameters
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
-    from generator.operations.backfill import Step
-    from generator.operations.runs import JobRun
+    from generator.runs.backfill import Step
+    from generator.runs.runs import JobRun
 
 #: More runs than this in a workspace are confirmed first.
 LARGE = 10
@@ -61,8 +61,8 @@ def backfill(
     json: options.Json = False,
 ) -> None:
     """Run a workflow or batch for each date, oldest first. It stops at a failure, and the same command resumes."""
-    from generator.operations.backfill import FIXED
-    from generator.operations.parameters import must_leave
+    from generator.runs.backfill import FIXED
+    from generator.runs.parameters import must_leave
 
     request = Request(name, first, last, every, parse_parameters(param or []), fresh, dry_run, json)
     must_leave(request.parameters, FIXED, "backfill")
@@ -76,13 +76,13 @@ def backfill(
 def _local(request: Request, metadata: Path, out: Path, folder: Path, engine: str | None, target: str | None) -> None:
     from generator.bundle.resolve import resolve_jobs
     from generator.cli.build import compiled
-    from generator.local.past_runs import ended_runs, job_run
-    from generator.local.progress import summary
-    from generator.local.repair import run_step
-    from generator.local.runner import open_runner
-    from generator.local.warehouse import Warehouse
-    from generator.operations.flow import CANCELED
-    from generator.operations.selection import choose_job, needs_of
+    from generator.engines.warehouse import Warehouse
+    from generator.runs.flow import CANCELED
+    from generator.runs.local.past_runs import ended_runs, job_run
+    from generator.runs.local.progress import summary
+    from generator.runs.local.repair import run_step
+    from generator.runs.local.runner import open_runner
+    from generator.runs.selection import choose_job, needs_of
 
     compilation = compiled(metadata) if request.dry_run else build_for(folder, metadata, out)
     jobs, warehouse = resolve_jobs(compilation.files, target), Warehouse(folder)
@@ -106,12 +106,12 @@ def _local(request: Request, metadata: Path, out: Path, folder: Path, engine: st
 
 
 def _deployed(request: Request, place: remote.Place, at_once: int, yes: bool) -> None:
-    from generator.operations.flow import ACTIVE, SUCCESS
-    from generator.operations.selection import choose_job
-    from generator.operations.text import outcome, run_lines, title
-    from generator.workspace.backfill import run_backfill
-    from generator.workspace.past_runs import DeployedRuns
-    from generator.workspace.runs import history
+    from generator.runs.flow import ACTIVE, SUCCESS
+    from generator.runs.selection import choose_job
+    from generator.runs.text import outcome, run_lines, title
+    from generator.runs.workspace.backfill import run_backfill
+    from generator.runs.workspace.past_runs import DeployedRuns
+    from generator.runs.workspace.runs import history
 
     say = remote.teller(request.json)
     ran: dict[str, JobRun] = {}
@@ -141,9 +141,9 @@ def _deployed(request: Request, place: remote.Place, at_once: int, yes: bool) ->
 def _plan(
     request: Request, key: str, job: Mapping[str, Any], history: "Callable[[], list[JobRun]]", at_once: int
 ) -> "list[Step]":
-    from generator.operations.backfill import plan_backfill, plan_summary
-    from generator.operations.dates import deliveries
-    from generator.operations.parameters import defaults, must_be_declared
+    from generator.runs.backfill import plan_backfill, plan_summary
+    from generator.runs.dates import deliveries
+    from generator.runs.parameters import defaults, must_be_declared
     from generator.runtime.parameters import GRAIN
 
     must_be_declared(request.parameters, key, job)
@@ -171,8 +171,8 @@ def _confirm(runs: str) -> None:
 
 
 def _conclude(request: Request, steps: "Sequence[Step]", ran: "Mapping[str, JobRun]", failure: int) -> None:
-    from generator.local.rows import json_lines, text_table
-    from generator.operations.flow import SUCCESS, WAITING
+    from generator.engines.rows import json_lines, text_table
+    from generator.runs.flow import SUCCESS, WAITING
 
     rows = [
         {"dt": step.dt, "action": step.action, "status": run.state if run else WAITING, "run_id": run and run.run_id}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from generator.cli import options
-from generator.model.problems import BadMetadata, Refusal
+from generator.diagnostics.problems import BadMetadata, Refusal
 
 if TYPE_CHECKING:
     from generator.bundle.writer import Changes

@@ -27,9 +27,9 @@ def diff(
 ) -> None:
     """Compare the metadata with a git revision or another folder: loads, edges, time, settings and dangers."""
     from generator.compiler import compile_bundle
-    from generator.review.changes import compare
-    from generator.review.diff_text import markdown, terminal_lines
-    from generator.review.revision import compile_at
+    from generator.explain.changes import compare
+    from generator.explain.diff_text import markdown, terminal_lines
+    from generator.explain.revision import compile_at
 
     now = compile_bundle(metadata)
     changes = compare(compile_at(ref, metadata), now, ref)

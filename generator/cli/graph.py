@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from generator.cli import options
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 
 def graph(
@@ -25,9 +25,9 @@ def graph(
     metadata: options.Metadata = options.METADATA,
 ) -> None:
     """Draw the schedule: as Mermaid, or as one HTML file with a timeline and search that works offline."""
-    from generator.review.forecast import read_forecast
-    from generator.review.mermaid import renders, schedule_chart
-    from generator.review.page import schedule_page
+    from generator.explain.forecast import read_forecast
+    from generator.explain.mermaid import renders, schedule_chart
+    from generator.explain.page import schedule_page
 
     forecast = read_forecast(metadata)
     shown = set(forecast.loads)

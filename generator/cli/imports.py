@@ -7,7 +7,7 @@ import typer
 
 from generator.cli import options
 from generator.cli.init import next_command, write_starter
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
     from generator.importers.proposal import Proposal
@@ -43,7 +43,7 @@ def job(
             raise Refusal(f"{file}: there is no such file; for a job of the workspace, give --id {file}")
         source = read_source(file, notes)
     elif job_id is not None and not file:
-        from generator.workspace.client import signed_in
+        from generator.runs.workspace.client import signed_in
 
         with signed_in(profile=profile) as client:
             source = live_source(client, job_id)
@@ -92,7 +92,7 @@ def tables(
     if files and not schema:
         found = read_ddl(files, dialect, notes)
     elif schema and not files:
-        from generator.workspace.client import signed_in
+        from generator.runs.workspace.client import signed_in
 
         with signed_in(profile=profile) as client:
             found, dialect = catalog_tables(client, schema, notes), "databricks"

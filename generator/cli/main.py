@@ -23,7 +23,7 @@ from generator.cli.schema import schema
 from generator.cli.tune import tune
 from generator.cli.validate import validate
 from generator.cli.why import why
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for panel, commands in {

@@ -15,8 +15,8 @@ def plan(
     json: options.Json = False,
 ) -> None:
     """Show each batch's layers, lanes and estimated time, and what other threads or the other layout would give."""
-    from generator.review.forecast import read_forecast
-    from generator.review.plan_report import plan_report, plan_text
+    from generator.explain.forecast import read_forecast
+    from generator.explain.plan_report import plan_report, plan_text
 
     forecast = read_forecast(metadata)
     report = plan_report(forecast, [forecast.batch_named(batch)] if batch else list(forecast.batches))

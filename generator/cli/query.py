@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from generator.cli import options
-from generator.model.problems import Refusal, suggest
+from generator.diagnostics.problems import Refusal, suggest
 
 Engine = Annotated[
     str | None, typer.Option("--engine", metavar="NAME", help="`sail` or `spark`. Default: the one that is installed.")
@@ -23,11 +23,11 @@ def query(
     json: options.Json = False,
 ) -> None:
     """Run SQL on the local warehouse."""
-    from generator.local.engine import open_engine
-    from generator.local.rows import fetch, json_lines, text_table
-    from generator.local.statements import Statement
-    from generator.local.warehouse import Warehouse
+    from generator.engines.engine import open_engine
+    from generator.engines.rows import fetch, json_lines, text_table
+    from generator.engines.warehouse import Warehouse
     from generator.runtime.errors import describe
+    from generator.sql.tokens import Statement
 
     store, statement = Warehouse(warehouse), Statement(sql)
     if not statement.words or ";" in statement.words:

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from generator.cli import options
-from generator.model.problems import Refusal, suggest
+from generator.diagnostics.problems import Refusal, suggest
 
 if TYPE_CHECKING:
-    from generator.operations.runs import JobRun
-    from generator.workspace.deployment import Deployment
+    from generator.runs.runs import JobRun
+    from generator.runs.workspace.deployment import Deployment
 
 INTERRUPTED = 130
 Target = Annotated[
@@ -40,8 +40,8 @@ class Place:
     def opened(self) -> Iterator["Deployment"]:
         """Compiles in memory: what runs there is what was deployed, so nothing is built."""
         from generator.compiler import compile_bundle
-        from generator.workspace.client import signed_in
-        from generator.workspace.deployment import find_deployment
+        from generator.runs.workspace.client import signed_in
+        from generator.runs.workspace.deployment import find_deployment
 
         compilation = compile_bundle(self.metadata)
         targets = compilation.warehouse.project.targets
@@ -97,7 +97,7 @@ def teller(json: bool) -> Callable[[str], None]:
 @contextmanager
 def leaving(deployment: "Deployment", advice: Callable[[], str]) -> Iterator[None]:
     """Neither Ctrl-C nor a lost connection stops what has been started, so both say how to go on."""
-    from generator.workspace.client import Fault, one_line
+    from generator.runs.workspace.client import Fault, one_line
 
     try:
         with one_line(deployment.client.config.host):
@@ -111,10 +111,10 @@ def leaving(deployment: "Deployment", advice: Callable[[], str]) -> Iterator[Non
 
 def watch(place: Place, deployment: "Deployment", start: Callable[[], "JobRun"], wait: bool, json: bool) -> None:
     """Starts a run, follows it, prints how it ended and exits accordingly."""
-    from generator.local.rows import as_json
-    from generator.operations.flow import SUCCESS
-    from generator.operations.text import run_data, run_lines, title
-    from generator.workspace.tree import follow
+    from generator.engines.rows import as_json
+    from generator.runs.flow import SUCCESS
+    from generator.runs.text import run_data, run_lines, title
+    from generator.runs.workspace.tree import follow
 
     say, tree = teller(json), None
     with leaving(deployment, lambda: f"It may have started; see {place.command('runs')}"):

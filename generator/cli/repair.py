@@ -31,8 +31,8 @@ def repair(
     json: options.Json = False,
 ) -> None:
     """Run the failed loads of a run, and what waited on them, with the same `dt` and `row_audit_id`."""
-    from generator.operations.parameters import must_leave
-    from generator.operations.repair import FIXED, latest_failed, overtaken
+    from generator.runs.parameters import must_leave
+    from generator.runs.repair import FIXED, latest_failed, overtaken
 
     changes, run_id = parse_parameters(param or []), None if run is None else remote.run_id(run)
     must_leave(changes, FIXED, "repair")
@@ -40,12 +40,12 @@ def repair(
         _repair_deployed(place, run_id, changes, rerun or [], not no_wait, json)
         return
 
-    from generator.local.past_runs import ended_runs, job_run, note_of
-    from generator.local.repair import repair_run
-    from generator.local.runner import open_runner
-    from generator.local.warehouse import Warehouse
-    from generator.operations.selection import needs_of
-    from generator.operations.text import title
+    from generator.engines.warehouse import Warehouse
+    from generator.runs.local.past_runs import ended_runs, job_run, note_of
+    from generator.runs.local.repair import repair_run
+    from generator.runs.local.runner import open_runner
+    from generator.runs.selection import needs_of
+    from generator.runs.text import title
 
     store, stream = Warehouse(warehouse), sys.stderr if json else sys.stdout
     store.must_exist()
@@ -61,9 +61,9 @@ def repair(
 def _repair_deployed(
     place: remote.Place, run_id: int | None, changes: dict[str, str], rerun: list[str], wait: bool, json: bool
 ) -> None:
-    from generator.operations.repair import latest_failed, overtaken
-    from generator.workspace.repair import repair_run, run_to_repair
-    from generator.workspace.runs import RECENT, history
+    from generator.runs.repair import latest_failed, overtaken
+    from generator.runs.workspace.repair import repair_run, run_to_repair
+    from generator.runs.workspace.runs import RECENT, history
 
     with place.opened() as deployment:
         if run_id is None:

@@ -10,12 +10,12 @@ import typer
 
 from generator.cli import options, remote
 from generator.cli.query import Engine
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
     from generator.compiler import Compilation
-    from generator.local.runner import Result
-    from generator.local.warehouse import Warehouse
+    from generator.engines.warehouse import Warehouse
+    from generator.runs.local.runner import Result
 
 Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="A workflow or batch. Default: the only workflow.")]
 Parameters = Annotated[list[str] | None, typer.Option("--param", metavar="K=V", help="Set a job parameter.")]
@@ -53,12 +53,12 @@ def run(
         _run_deployed(place, name, parameters, not no_wait, json)
         return
 
-    from generator.local.engine import choose_engine
-    from generator.local.progress import progress
-    from generator.local.rows import as_json
-    from generator.local.runner import open_runner
-    from generator.operations.flow import loads_of
-    from generator.operations.selection import choose_job, choose_loads, needs_of
+    from generator.engines.engine import choose_engine
+    from generator.engines.rows import as_json
+    from generator.runs.flow import loads_of
+    from generator.runs.local.progress import progress
+    from generator.runs.local.runner import open_runner
+    from generator.runs.selection import choose_job, choose_loads, needs_of
 
     engine = choose_engine(engine)
     compilation = build_for(warehouse, metadata, out)
@@ -80,7 +80,7 @@ def run(
 def build_for(warehouse: Path, metadata: Path, out: Path) -> "Compilation":
     """A second run must not rebuild the notebooks under the first."""
     from generator.cli.build import build_bundle
-    from generator.local.warehouse import Warehouse
+    from generator.engines.warehouse import Warehouse
 
     with Warehouse(warehouse).locked() if warehouse.exists() else nullcontext():
         return build_bundle(metadata, out)
@@ -88,11 +88,11 @@ def build_for(warehouse: Path, metadata: Path, out: Path) -> "Compilation":
 
 def conclude(result: "Result", warehouse: "Warehouse", metadata: Path, json: bool) -> None:
     """Prints how a local run or repair ended, and exits accordingly."""
-    from generator.local.past_runs import job_run
-    from generator.local.progress import summary
-    from generator.local.rows import as_json
-    from generator.operations.flow import CANCELED
-    from generator.operations.text import run_data
+    from generator.engines.rows import as_json
+    from generator.runs.flow import CANCELED
+    from generator.runs.local.past_runs import job_run
+    from generator.runs.local.progress import summary
+    from generator.runs.text import run_data
 
     stream, ended = sys.stderr if json else sys.stdout, job_run(result.note)
     print(*summary(result, warehouse), sep="\n", file=stream)
@@ -117,9 +117,9 @@ def parse_parameters(pairs: list[str]) -> dict[str, str]:
 def _run_deployed(place: remote.Place, name: str | None, parameters: dict[str, str], wait: bool, json: bool) -> None:
     from uuid import uuid4
 
-    from generator.operations.parameters import checked, defaults, must_be_declared
-    from generator.operations.selection import choose_job
-    from generator.workspace.runs import start
+    from generator.runs.parameters import checked, defaults, must_be_declared
+    from generator.runs.selection import choose_job
+    from generator.runs.workspace.runs import start
 
     with place.opened() as deployment:
         job = choose_job(deployment.jobs, name)

@@ -11,10 +11,10 @@ import typer
 
 from generator.cli import options, remote
 from generator.cli.query import Engine
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
-    from generator.operations.runs import JobRun, Node
+    from generator.runs.runs import JobRun, Node
     from generator.runtime.records import Record
 
 LATEST = "latest"
@@ -47,11 +47,11 @@ def runs(
     json: options.Json = False,
 ) -> None:
     """List the run records, one for each attempt of a load, oldest first; or list runs, or show one."""
-    from generator.local.past_runs import LocalRuns
-    from generator.local.rows import json_lines
-    from generator.local.warehouse import Warehouse
-    from generator.operations.runs import Runs
-    from generator.operations.text import run_data, run_row
+    from generator.engines.rows import json_lines
+    from generator.engines.warehouse import Warehouse
+    from generator.runs.local.past_runs import LocalRuns
+    from generator.runs.runs import Runs
+    from generator.runs.text import run_data, run_row
 
     run = run or (LATEST if html or follow else None)
     views = {"RUN": run, "--last": last, "--failures": failures, "--slowest": slowest}
@@ -70,7 +70,7 @@ def runs(
     with ExitStack() as stack:
         source: Runs = LocalRuns(Warehouse(warehouse), engine, metadata)
         if place:
-            from generator.workspace.past_runs import DeployedRuns
+            from generator.runs.workspace.past_runs import DeployedRuns
 
             source = DeployedRuns(deployment := stack.enter_context(place.opened()), sql_warehouse)
         where = target or str(warehouse)
@@ -94,9 +94,9 @@ def runs(
 
 
 def _show(run: "JobRun", tree: "Node", records: "Sequence[Record] | None", html: Path | None, json: bool) -> None:
-    from generator.local.rows import as_json
-    from generator.operations.report import run_page
-    from generator.operations.text import run_data, run_lines
+    from generator.engines.rows import as_json
+    from generator.runs.report import run_page
+    from generator.runs.text import run_data, run_lines
 
     if html:
         html.write_text(run_page(run, tree, records), encoding="utf-8", errors="replace", newline="\n")
@@ -105,7 +105,7 @@ def _show(run: "JobRun", tree: "Node", records: "Sequence[Record] | None", html:
 
 
 def _record_rows(records: "Sequence[Record]", failures: bool, slowest: bool, json: bool) -> list[dict[str, Any]]:
-    from generator.operations import rankings
+    from generator.runs import rankings
 
     if failures or slowest:
         return rankings.failures(records) if failures else rankings.slowest(records)
@@ -113,7 +113,7 @@ def _record_rows(records: "Sequence[Record]", failures: bool, slowest: bool, jso
 
 
 def _table(rows: list[dict[str, Any]]) -> str:
-    from generator.local.rows import text_table
+    from generator.engines.rows import text_table
 
     return text_table([{name: _cell(value) for name, value in row.items()} for row in rows]) if rows else ""
 

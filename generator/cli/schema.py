@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from generator.cli import options
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 
 def schema(

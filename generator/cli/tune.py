@@ -10,7 +10,7 @@ import typer
 
 from generator.cli import options
 from generator.cli.query import Engine
-from generator.model.problems import Refusal
+from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
     from generator.plan.tune import Verdict
@@ -36,13 +36,13 @@ def tune(
     json: options.Json = False,
 ) -> None:
     """Plan lanes from run times, and write them to tuning.yml in the metadata."""
-    from generator.local.history import read_records
-    from generator.local.warehouse import Warehouse, replace_text
-    from generator.operations.wording import columns, counted, some
+    from generator.engines.warehouse import Warehouse, replace_text
+    from generator.explain.forecast import read_forecast
+    from generator.explain.run_times import from_records, read_samples, typical_times
+    from generator.explain.tuning_file import own_text, tuning_text
     from generator.plan.tune import retune
-    from generator.review.forecast import read_forecast
-    from generator.review.run_times import from_records, read_samples, typical_times
-    from generator.review.tuning_file import own_text, tuning_text
+    from generator.runs.local.history import read_records
+    from generator.runs.wording import columns, counted, some
 
     forecast = read_forecast(metadata)
     file = metadata / "tuning.yml"
@@ -83,7 +83,7 @@ def tune(
 
 
 def _outcome(verdict: "Verdict", min_gain: float) -> str:
-    from generator.operations.wording import clock, counted
+    from generator.runs.wording import clock, counted
 
     if verdict.outcome == "no times":
         return "left as it is: none of its loads has a time"

@@ -2,7 +2,7 @@
 
 from generator.cli import options
 from generator.cli.build import compared, compiled, size
-from generator.model.problems import BadMetadata
+from generator.diagnostics.problems import BadMetadata
 
 
 def validate(metadata: options.Metadata = options.METADATA, out: options.Out = options.OUT) -> None:

@@ -14,8 +14,8 @@ def why(
     json: options.Json = False,
 ) -> None:
     """Say what a load waits for, and why: data, thread, layer or batch."""
-    from generator.review.forecast import read_forecast
-    from generator.review.why import explain, why_text
+    from generator.explain.forecast import read_forecast
+    from generator.explain.why import explain, why_text
 
     forecast = read_forecast(metadata)
     answer = explain(forecast, forecast.load_named(load))

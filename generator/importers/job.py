@@ -8,6 +8,7 @@ from typing import Any
 from generator.bundle.emitter import to_yaml
 from generator.check import variables as generated
 from generator.compiler import Compilation
+from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, Refusal, listed, suggest
 from generator.importers.job_files import JobFiles
 from generator.importers.job_metadata import Destination, job_metadata
 from generator.importers.job_settings import dotted, typed_settings
@@ -24,9 +25,7 @@ from generator.importers.proposal import (
     trial,
     valid_key,
 )
-from generator.model.problems import BadMetadata, Place, Problem, Refusal, listed, suggest
 from generator.model.project import DEFAULT_WORKFLOW, Defaults
-from generator.model.settings import KeyPath
 from generator.reader.yaml_text import parse_yaml
 
 #: What a build refuses inside these is left out, and named. Anything else would change what runs, and stops the import.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from generator.analyze.binding import working_task
 from generator.bundle.compute import DEPLOYED
-from generator.check.binding import working_task
 from generator.importers.job_source import Source, matches, section
 from generator.importers.proposal import claim
 from generator.loads.task import PATH_KEYS

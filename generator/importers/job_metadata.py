@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from generator.check.binding import from_git, working_task
+from generator.analyze.binding import from_git, working_task
+from generator.diagnostics.problems import listed
 from generator.importers.job_alerts import duration, fits, take_alerts, take_start
 from generator.importers.job_settings import with_texts
 from generator.importers.job_tasks import SERVERLESS, Computes, as_load, take_defaults
@@ -13,7 +14,6 @@ from generator.importers.proposal import Notes, claim
 from generator.model.inherited import JobSettings
 from generator.model.load import Load
 from generator.model.names import as_key, is_ours
-from generator.model.problems import listed
 from generator.model.project import Defaults
 from generator.runtime.parameters import DT
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from generator.analyze.binding import working_task
 from generator.bundle.resolve import REFERENCE
-from generator.check.binding import working_task
+from generator.diagnostics.problems import BadMetadata, KeyPath, Problem
 from generator.importers.job_source import Job, section
 from generator.importers.proposal import Notes
 from generator.model.api import api_types, conform
-from generator.model.problems import BadMetadata, Problem
-from generator.model.settings import Invalid, KeyPath
+from generator.model.settings import Invalid
 
 #: The API's defaults.
 _UNSAID = {

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, listed
 from generator.importers.proposal import Notes
 from generator.model.inherited import merged
 from generator.model.limits import MAX_YAML_DEPTH
-from generator.model.problems import BadMetadata, Place, Problem, listed
-from generator.model.settings import KeyPath
 from generator.reader.document import Document, Unreadable, read_text
 from generator.reader.yaml_text import parse_yaml
 

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from generator.analyze.binding import takes_compute, working_task
 from generator.bundle.emitter import OneLine
-from generator.check.binding import takes_compute, working_task
 from generator.importers.job_alerts import duration, take_alerts
 from generator.importers.proposal import Notes, claim, valid_key
 

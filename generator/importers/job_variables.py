@@ -8,10 +8,10 @@ from typing import Any
 from generator.bundle.compute import DEPLOYED
 from generator.bundle.resolve import REFERENCE
 from generator.check.references import BUILT_IN
+from generator.diagnostics.problems import listed
 from generator.importers.job_settings import variable_value, with_texts
 from generator.importers.job_source import section
 from generator.importers.proposal import Notes, claim, valid_key
-from generator.model.problems import listed
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from generator.compiler import Compilation, compile_bundle
+from generator.diagnostics.problems import BadMetadata, Place, Problem, Refusal
 from generator.model.names import as_key
-from generator.model.problems import BadMetadata, Place, Problem, Refusal
 from generator.reader.folder import find_files
 
 PROJECT_FILE = "project.yml"

@@ -8,17 +8,17 @@ from typing import Any
 
 from generator.bundle.emitter import OneLine, to_yaml
 from generator.compiler import Compilation
+from generator.diagnostics.problems import BadMetadata, Problem, Refusal, listed, suggest
 from generator.importers.layout import metadata_yaml
 from generator.importers.proposal import PROJECT_FILE, Notes, Proposal, claim, existing_project, folder_name, trial
 from generator.importers.tables_source import ForeignKey, SourceTable, find_table
 from generator.importers.tables_stages import DEFAULT_SCHEMA, SECRETS, entity_name, reads, stage_columns, stage_source
 from generator.importers.tables_vault import Entity, Loads, Reference, hub_loads, hub_source, link_key, link_loads
+from generator.loads.common.columns import WHOLE_NUMBERS
 from generator.loads.common.kind import Kind
-from generator.loads.hub import Hub
-from generator.loads.stage import Stage
-from generator.loads.vault.columns import WHOLE_NUMBERS
+from generator.loads.stage.stage import Stage
+from generator.loads.vault.hub import Hub
 from generator.model.names import is_ours
-from generator.model.problems import BadMetadata, Problem, Refusal, listed, suggest
 from generator.runtime.sources import PLACEHOLDER
 from generator.runtime.sql import name_parts
 

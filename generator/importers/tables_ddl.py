@@ -14,9 +14,9 @@ from sqlglot import Dialect, TokenType
 from sqlglot.dialects import DIALECTS
 from sqlglot.errors import TokenError
 
+from generator.diagnostics.problems import BadMetadata, Place, Problem, Refusal, suggest
 from generator.importers.proposal import Notes
 from generator.importers.tables_source import Column, ForeignKey, SourceTable, find_table
-from generator.model.problems import BadMetadata, Place, Problem, Refusal, suggest
 from generator.reader.document import Unreadable, read_text
 
 #: Lines that a client reads, not the database: they end a statement. The last is the data of pg_dump.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from generator.diagnostics.problems import Place, Refusal
 from generator.importers.proposal import Notes
-from generator.model.problems import Place, Refusal
 
 if TYPE_CHECKING:
     from databricks.sdk import WorkspaceClient

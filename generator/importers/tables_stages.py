@@ -6,13 +6,13 @@ import zlib
 from typing import Any
 
 from generator.bundle.emitter import OneLine
+from generator.diagnostics.problems import Refusal
 from generator.importers.proposal import Notes, claim
 from generator.importers.tables_source import SourceTable
 from generator.importers.tables_types import WIDE_DECIMAL, stage_type
-from generator.loads.stage import StageSettings
-from generator.loads.vault.columns import BOOKKEEPING, FLOATS
+from generator.loads.common.columns import BOOKKEEPING, FLOATS
+from generator.loads.stage.stage import StageSettings
 from generator.model.names import as_key, quoted
-from generator.model.problems import Refusal
 
 DEFAULT_SCHEMA = "raw"
 SECRETS = {"user": "{{secrets/source/user}}", "password": "{{secrets/source/password}}"}

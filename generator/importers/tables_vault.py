@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from generator.bundle.emitter import OneLine
 from generator.importers.proposal import claim
-from generator.loads.satellite import VIEWS
+from generator.loads.vault.satellite import VIEWS
 
 Loads = dict[str, dict[str, Any]]
 

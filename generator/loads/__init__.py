@@ -1,6 +1,7 @@
-"""One module a load kind: what it reads, writes and checks.
+"""One module a load kind: it turns a load's settings into a program.
 
-A module's name is the kind's key in the metadata, and its `KIND` is the class. Shared code lives in sub-packages.
+A module's name is the kind's key in the metadata, and its `KIND` is the class. Kinds live here and in the packages
+`stage`, `vault` and `star`. What they share is in `common`, or in a module whose name starts with `_`.
 """
 
 from functools import cache
@@ -11,10 +12,27 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from generator.loads.common.kind import Kind
 
-KINDS = tuple(sorted(module.name for module in iter_modules(__path__) if not module.ispkg))
+_FAMILIES = ("stage", "vault", "star")
+
+
+def _find_kinds() -> dict[str, str]:
+    """Each kind's module. None is imported, so that a build pays only for the kinds that it meets."""
+    packages = {__name__: list(__path__)}
+    for family in _FAMILIES:
+        packages[f"{__name__}.{family}"] = [f"{folder}/{family}" for folder in __path__]
+    modules = {}
+    for package, folders in packages.items():
+        for module in iter_modules(folders):
+            if not module.ispkg and not module.name.startswith("_"):
+                modules[module.name] = f"{package}.{module.name}"
+    return modules
+
+
+_MODULES = _find_kinds()
+KINDS = tuple(sorted(_MODULES))
 
 
 @cache
 def kind_named(key: str) -> "type[Kind]":
-    kind: type[Kind] = import_module(f"{__name__}.{key}").KIND
+    kind: type[Kind] = import_module(_MODULES[key]).KIND
     return kind

@@ -6,12 +6,12 @@ import posixpath
 import re
 from typing import Annotated, Any
 
+from generator.diagnostics.problems import KeyPath
 from generator.loads.common.kind import Kind, Program
 from generator.loads.common.scope import Scope
 from generator.model.api import api
 from generator.model.files import NOTEBOOK_HEADER, in_project
 from generator.model.names import is_ours
-from generator.model.settings import KeyPath
 
 #: For the tasks that run a file: the keys that lead to its path.
 PATH_KEYS = {"notebook_task": ("notebook_path",), "spark_python_task": ("python_file",), "sql_task": ("file", "path")}

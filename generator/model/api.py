@@ -12,8 +12,8 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import BeforeValidator
 
-from generator.model.problems import suggest
-from generator.model.settings import Invalid, KeyPath
+from generator.diagnostics.problems import KeyPath, suggest
+from generator.model.settings import Invalid
 
 TYPES_FILE = Path(__file__).with_name("api_types.json")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

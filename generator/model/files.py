@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from generator.diagnostics.problems import Place
+from generator.diagnostics.report import Report
 from generator.model.limits import MAX_SHIPPED_BYTES
-from generator.model.problems import Place
-from generator.model.report import Report
 
 FILES = "files"
 INIT = "init"

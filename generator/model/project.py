@@ -9,8 +9,6 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 from generator.model.alerts import Alerts
 from generator.model.compute import Compute
 from generator.model.cron import fires_twice
-
-# HASHING
 from generator.model.hashing import DEFAULT_PROFILE, ProfileName
 from generator.model.inherited import JobSettings, TaskSettings, inherited
 from generator.model.limits import FORMAT

@@ -19,10 +19,9 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema
 
-T = TypeVar("T")
+from generator.diagnostics.problems import KeyPath
 
-#: The keys and list positions that lead to a value.
-KeyPath = tuple[str | int, ...]
+T = TypeVar("T")
 
 
 class Settings(BaseModel):

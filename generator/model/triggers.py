@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
+from generator.diagnostics.problems import suggest
 from generator.model.cron import check_quartz
 from generator.model.limits import MAX_TRIGGER_TABLES
-from generator.model.problems import suggest
 from generator.model.settings import Duration, Many, Settings, exactly_one, matching
 
 

@@ -4,9 +4,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from generator.diagnostics.problems import KeyPath, Place
 from generator.model.limits import MAX_FILE_BYTES
-from generator.model.problems import Place
-from generator.model.settings import KeyPath
 
 
 class Document(NamedTuple):

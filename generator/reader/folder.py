@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem
+from generator.diagnostics.report import FIRST_LINE, Report
 from generator.loads import KINDS
 from generator.model.limits import MAX_LOADS
-from generator.model.problems import BadMetadata, Place, Problem
-from generator.model.report import FIRST_LINE, Report
-from generator.model.settings import KeyPath
 from generator.reader.document import Document, Unreadable, read_text
 from generator.reader.sheet import LIKE_A_SHEET, SHEETS, read_sheet
 from generator.reader.yaml_text import parse_yaml

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, listed, suggest
+from generator.diagnostics.report import Report
 from generator.loads import KINDS, kind_named
 from generator.loads.common.kind import Kind
 from generator.model.files import ProjectFiles
 from generator.model.inherited import TaskSettings
 from generator.model.limits import FORMAT
-from generator.model.problems import BadMetadata, Place, Problem, listed, suggest
 from generator.model.project import DEFAULT_WORKFLOW, Project
-from generator.model.report import Report
-from generator.model.settings import KeyPath
 from generator.model.targets import OVERRIDES
 from generator.reader.document import Unreadable, read_text
 from generator.reader.folder import Tree, find_files, read_tree

@@ -2,13 +2,12 @@
 
 from typing import Any
 
+from generator.diagnostics.problems import KeyPath, suggest
+from generator.diagnostics.report import Report
 from generator.model.alerts import Alerts
 from generator.model.compute import CLUSTER_ONLY
 from generator.model.inherited import JobSettings, TaskSettings
-from generator.model.problems import suggest
 from generator.model.project import Batch, Defaults, Workflow
-from generator.model.report import Report
-from generator.model.settings import KeyPath
 
 #: Setting a key of one group removes the base's keys of the other groups in its row.
 _ALTERNATIVES = (

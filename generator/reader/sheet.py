@@ -6,8 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from generator.model.problems import Place, listed, suggest
-from generator.model.settings import KeyPath
+from generator.diagnostics.problems import KeyPath, Place, listed, suggest
 from generator.reader.document import Document, Unreadable, read_text
 from generator.reader.grid import DELIMITERS, Row, csv_rows, decimal_marks, number, workbook_rows
 

@@ -7,10 +7,10 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from generator.diagnostics.problems import KeyPath, suggest
+from generator.diagnostics.report import Report
 from generator.model.alerts import Alerts
-from generator.model.problems import suggest
-from generator.model.report import Report
-from generator.model.settings import Invalid, KeyPath, Settings
+from generator.model.settings import Invalid, Settings
 
 S = TypeVar("S", bound=Settings)
 

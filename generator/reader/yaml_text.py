@@ -6,10 +6,9 @@ from typing import Any
 
 import yaml
 
+from generator.diagnostics.problems import KeyPath, Place
+from generator.diagnostics.report import FIRST_LINE
 from generator.model.limits import MAX_ALIASED_VALUES, MAX_YAML_DEPTH
-from generator.model.problems import Place
-from generator.model.report import FIRST_LINE
-from generator.model.settings import KeyPath
 from generator.reader.document import Document, Unreadable
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from generator.compiler import compile_bundle
-from generator.model.problems import BadMetadata
+from generator.diagnostics.problems import BadMetadata
 from tests.conftest import ROOT
 
 PROJECTS = [ROOT / "metadata", *sorted((ROOT / "examples").glob("*/metadata"))]

@@ -6,14 +6,14 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from generator.diagnostics.problems import Place, listed
+from generator.diagnostics.report import Report
 from generator.loads.common.kind import Kind, NotebookKind
 from generator.loads.common.sql_words import BadSql
 from generator.loads.common.statements import read_statements
 from generator.model.files import ProjectFiles
 from generator.model.names import Table, quoted
-from generator.model.problems import Place, listed
 from generator.model.project import Project
-from generator.model.report import Report
 from generator.runtime import parameters
 from generator.templating import Templates
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
+from generator.diagnostics.problems import Place
 from generator.loads.common.scope import Input, Scope
 from generator.loads.common.sql_words import Name, Statement
 from generator.model.names import Table
-from generator.model.problems import Place
 
 
 def owned_as(name: Name, home: Table) -> Table:

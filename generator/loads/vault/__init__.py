@@ -1,1 +1,1 @@
-"""What the generated load kinds share."""
+"""The kinds of the Data Vault."""

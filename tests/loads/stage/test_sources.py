@@ -7,8 +7,8 @@ import pytest
 
 from generator.runtime.errors import RunError
 from generator.runtime.sources import Jdbc
-from tests.engines import ENGINE
 from tests.loads.vault.warehouses import assert_errors, define, deliver, texts
+from tests.local_runs import ENGINE
 
 LOADS = """
     today: {stage: {table: raw.stock, columns: {n: int}}}

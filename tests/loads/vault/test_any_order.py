@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.engines import ENGINE
 from tests.loads.vault.model import expected
+from tests.local_runs import ENGINE
 
 pytestmark = pytest.mark.engine
 

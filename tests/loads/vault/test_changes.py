@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from generator.local.catalog import Catalog
+from generator.engines.catalog import Catalog
 from tests.loads.vault.warehouses import assert_errors, define, deliver, errors, texts
 
 pytestmark = pytest.mark.engine

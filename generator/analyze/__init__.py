@@ -1,0 +1,1 @@
+"""Programs into the warehouse: who owns each table, and what each load waits for."""

@@ -1,0 +1,68 @@
+"""The user's own parts of the bundle: shared modules in `_lib/`, and resource files in `_resources/`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from generator.diagnostics.problems import Place
+from generator.diagnostics.report import Report
+from generator.loads.python import MODULES
+from generator.model.files import EXTRA, LIB, NOTEBOOK_HEADER, ProjectFiles
+from generator.reader.document import Document, Unreadable, read_text
+from generator.reader.yaml_text import parse_yaml
+
+RUNTIME = "genrun"
+
+
+class Resource(NamedTuple):
+    #: Such as `jobs` or `pipelines`.
+    type: str
+    key: str
+    settings: Any
+    place: Place
+
+
+class Extras(NamedTuple):
+    resources: tuple[Resource, ...]
+    variables: Mapping[str, Place]
+
+
+def read_extras(files: ProjectFiles, report: Report) -> Extras:
+    resources: list[Resource] = []
+    variables: dict[str, Place] = {}
+    for name, file in files.found.items():
+        folder, _, inside = name.partition("/")
+        if folder == f"_{LIB}":
+            files.copy(name, f"{LIB}/{inside}")
+            if inside.partition("/")[0].removesuffix(".py").lower() in (RUNTIME, MODULES):
+                report.at(Place(file.as_posix()), f"`{RUNTIME}` and `{MODULES}` are the names of generated packages")
+            if files.shipped.get(f"{LIB}/{inside}", b"").startswith(NOTEBOOK_HEADER.encode()):
+                report.at(
+                    Place(file.as_posix()), "this line makes the module a notebook, which cannot be imported; remove it"
+                )
+        elif folder == "_resources":
+            files.copy(name, f"{EXTRA}/{inside}")
+            if "/" not in inside and inside.endswith((".yml", ".yaml")):
+                try:
+                    for document in parse_yaml(read_text(file), file.as_posix(), report.at):
+                        _declarations(document, resources, variables, report)
+                except Unreadable as fault:
+                    report.at(Place(file.as_posix(), fault.line), str(fault))
+                    report.unread.add(name)
+    return Extras(tuple(resources), variables)
+
+
+def _declarations(document: Document, resources: list[Resource], variables: dict[str, Place], report: Report) -> None:
+    def entries(*path: str) -> dict[str, Any]:
+        value: Any = document.data
+        for key in path:
+            value = value.get(key)
+        if not isinstance(value, dict | None):
+            raise Unreadable(f"`{path[-1]}` must be a mapping of keys to values", document.places[path].line)
+        return value or {}
+
+    for key in document.data.keys() - {"resources", "variables", "artifacts"}:
+        report.unknown("key", key, ("resources", "variables", "artifacts"), document.places[key,])
+    variables |= {name: document.places["variables", name] for name in entries("variables")}
+    for kind in entries("resources"):
+        for key, settings in entries("resources", kind).items():
+            resources.append(Resource(kind, key, settings, document.places["resources", kind, key]))

@@ -1,0 +1,107 @@
+"""Compiles every load, and finds what each waits for."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from generator.analyze.warehouse import CheckedLoad
+from generator.diagnostics.problems import Place
+from generator.diagnostics.report import Report
+from generator.loads.common.kind import Kind, NotebookKind
+from generator.loads.common.scope import Scope, Surroundings
+from generator.model.limits import MAX_CELL_BYTES
+from generator.model.names import Table
+from generator.reader.metadata import Metadata
+
+
+def surroundings(metadata: Metadata, parameters: Mapping[str, str], report: Report) -> Surroundings:
+    around = Surroundings(
+        metadata.project, metadata.loads, {}, {}, parameters, metadata.files, metadata.templates, report
+    )
+    writers, contributors = _writers(around)
+    return replace(around, writers=writers, contributors=contributors)
+
+
+def compile_loads(around: Surroundings) -> dict[str, CheckedLoad]:
+    loads = {name: _compile(Scope(load, around)) for name, load in around.loads.items()}
+    if all(load.enabled for load in around.loads.values()):
+        return loads
+    for load in (load for load in loads.values() if load.settings.enabled):
+        for need in (need for need in load.needs if not around.loads[need].enabled):
+            around.report.at(load.needs[need], f"`{need}` is disabled, so its table is not refreshed", warning=True)
+    return {name: replace(load, needs=_relinked(load, loads)) for name, load in loads.items() if load.settings.enabled}
+
+
+def _writers(around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[str]]]:
+    """One writer a table: two would race, and a reader could wait for only one of them."""
+    report = around.report
+    writers: dict[Table, str] = {}
+    contributors: dict[Table, list[str]] = {}
+    names: dict[str, str] = {}
+    for name, load in sorted(around.loads.items(), key=lambda item: not item[1].enabled):
+        if (first := names.setdefault(name.lower(), name)) != name:
+            report.error(
+                f"`{name}` differs only in case from `{first}` at {report.place('loads', first)}", "loads", name
+            )
+            continue
+        own = around.project.table(load)
+        for table in load.writes(own):
+            if table != own and around.is_external(str(table)):
+                contributors.setdefault(table, []).append(name)
+            elif (first := writers.setdefault(table, name)) != name and load.enabled:
+                message = f"`{name}` and `{first}` at {report.place('loads', first, 'table')} both write `{table}`"
+                report.error(f"{message}; a table has one load", "loads", name, "table")
+            elif str(table) in (around.project.run_records, around.project.run_records_fallback):
+                report.error(f"`{table}` holds the run records; give this load another table", "loads", name, "table")
+    return writers, contributors
+
+
+def _compile(scope: Scope) -> CheckedLoad:
+    load = scope.load
+    program = load.compile(scope)
+    for index, dependency in enumerate(load.depends_on):
+        scope.find(dependency.load, (Kind,), "depends_on", index)
+        if dependency.outcome:
+            scope.needs_one_job("branching on an `outcome`", "depends_on", index)
+    if load.run_if not in (None, "ALL_SUCCESS"):
+        scope.needs_one_job("`run_if`", "run_if")
+    expectations = tuple((table, rule) for table, rule in scope.expectations() if table)
+    if isinstance(load, NotebookKind):
+        _check_notebook(load, scope)
+    elif scope.project.of_batch(load.batch, "backfill") is False:
+        message = "a `task` load cannot sit out backfills with its batch; have it read the parameter `is_backfill`"
+        scope.around.report.at(scope.place(), message, warning=True)
+    if len(program.body.encode()) > MAX_CELL_BYTES:
+        scope.problem(f"a notebook cell holds at most {MAX_CELL_BYTES // 10**6} MB; split this load", load.kind)
+    parameters = frozenset((*scope.parameters, *load.parameters))
+    return CheckedLoad(load, scope.table, program, scope.needs, parameters, expectations, scope.in_one_job)
+
+
+def _check_notebook(load: NotebookKind, scope: Scope) -> None:
+    for index, required in enumerate(load.requires):
+        other = scope.find(required.load, (Kind,), "requires", index)
+        if other and not (other.enabled and isinstance(other, NotebookKind)):
+            reason = "it is a `task` load" if other.enabled else "it is disabled"
+            scope.problem(f"`{other.name}` never leaves a run record: {reason}", "requires", index)
+    for name in load.constants.keys() & scope.around.parameters.keys():
+        scope.problem(
+            f"`{name}` is also a job parameter, which has one value in a run; rename the constant", "constants", name
+        )
+    for index, rule in enumerate(load.expect):
+        if rule.condition:
+            scope.expression(rule.condition, "expect", index, "condition")
+    if any("${" in value for value in load.constants.values()):
+        scope.problem(
+            "a constant is compiled into the notebook, where `${...}` is not resolved; use a parameter", "constants"
+        )
+
+
+def _relinked(load: CheckedLoad, loads: Mapping[str, CheckedLoad]) -> dict[str, Place]:
+    """In place of a disabled load, what that one waited for."""
+    needs: dict[str, Place] = {}
+    pending = list(load.needs.items())
+    for name, place in pending:
+        if name not in needs:
+            needs[name] = place
+            if not loads[name].settings.enabled:
+                pending += [(earlier, place) for earlier in loads[name].needs]
+    return {name: place for name, place in needs.items() if loads[name].settings.enabled}

@@ -1,0 +1,65 @@
+"""The checked model: every load compiled, with what it waits for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from generator.analyze.extras import Extras
+from generator.diagnostics.problems import Place
+from generator.loads.common.kind import Kind, Program
+from generator.loads.common.scope import Input
+from generator.model.names import Table
+from generator.model.project import Project
+from generator.reader.metadata import Metadata
+
+
+@dataclass(frozen=True)
+class CheckedLoad:
+    settings: Kind
+    table: Table
+    program: Program
+    #: The enabled loads that it waits for, each with the place that says so.
+    needs: Mapping[str, Place]
+    #: The users' job parameters that it takes.
+    parameters: frozenset[str]
+    expectations: tuple[tuple[Input, Mapping[str, Any]], ...]
+    #: What it does that works only if its whole batch is one job without lane edges.
+    in_one_job: Mapping[str, Place]
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    metadata: Metadata
+    #: The enabled loads, in name order.
+    loads: Mapping[str, CheckedLoad]
+    #: The users' job parameters, with their defaults.
+    parameters: Mapping[str, str]
+    #: The load that owns each table.
+    writers: Mapping[Table, str]
+    extras: Extras
+
+    @property
+    def project(self) -> Project:
+        return self.metadata.project
+
+    @cached_property
+    def batches(self) -> Mapping[str, tuple[str, ...]]:
+        """The loads of each batch that has any, in name order."""
+        batches: dict[str, list[str]] = {}
+        for name, load in self.loads.items():
+            batches.setdefault(load.settings.batch, []).append(name)
+        return {batch: tuple(batches[batch]) for batch in sorted(batches)}
+
+    def batches_in(self, target: str) -> tuple[str, ...]:
+        return tuple(name for name in self.batches if target in (self.project.batches[name].targets or (target,)))
+
+    def workflows_in(self, target: str) -> dict[str, tuple[str, ...]]:
+        """The batches of each workflow that this target has."""
+        deployed = self.batches_in(target)
+        workflows = {
+            name: tuple(batch for batch in deployed if batch in (workflow.batches or deployed))
+            for name, workflow in sorted(self.metadata.variants[target].project.workflows.items())
+            if target in (workflow.targets or (target,))
+        }
+        return {name: batches for name, batches in workflows.items() if batches}

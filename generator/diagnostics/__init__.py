@@ -1,0 +1,1 @@
+"""Problems as data: each has a place, a stable code and a message."""

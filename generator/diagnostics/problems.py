@@ -1,0 +1,59 @@
+"""Mistakes in the metadata, as data: where, why, and a likely fix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import NamedTuple
+
+#: The keys and list positions that lead to a value.
+KeyPath = tuple[str | int, ...]
+
+
+class Place(NamedTuple):
+    """A line of a file, whose path is written as the user would type it."""
+
+    path: str
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    place: Place
+    message: str
+    warning: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.place}: {'warning: ' if self.warning else ''}{self.message}"
+
+
+class Refusal(Exception):
+    """A request that cannot be carried out as given. The command prints the message and exits with 2."""
+
+
+class BadMetadata(Refusal):
+    """Every problem of one run, in file and line order."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = sorted(set(problems))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest valid one, or all of them when they are few.
+
+    >>> suggest("Stagin", ["staging", "marts"])
+    '; did you mean `staging`?'
+    >>> suggest("x", ["staging", "marts"])
+    '; choose from `marts`, `staging`'
+    """
+    spelled = {candidate.lower(): candidate for candidate in sorted(known)}
+    if nearest := get_close_matches(name.lower(), spelled, n=1):
+        return f"; did you mean `{spelled[nearest[0]]}`?"
+    return f"; choose from {listed(spelled.values())}" if 0 < len(spelled) <= 10 else ""
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)

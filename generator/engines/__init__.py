@@ -1,0 +1,1 @@
+"""What makes Sail and Apache Spark behave like Databricks."""

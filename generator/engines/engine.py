@@ -1,0 +1,70 @@
+"""A warehouse opened on one of the two engines, handing out a session to each notebook."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from generator.diagnostics.problems import Refusal
+from generator.engines import sail, spark
+from generator.engines.catalog import Catalog
+from generator.engines.intercept import current
+from generator.engines.warehouse import Warehouse
+from generator.runtime.parameters import CATALOG
+
+SAIL, SPARK = "sail", "spark"
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    warehouse: Warehouse
+    connect: Callable[[str], Catalog]
+
+    @contextmanager
+    def session(self, catalog: str | None = None) -> Iterator[Any]:
+        """A SparkSession with its own current schema and temporary views. The default catalog is the last run's."""
+        if catalog is None:
+            note = self.warehouse.last_note()
+            catalog = note.parameters.get(CATALOG, "") if note else ""
+        session = self.connect(catalog).spark
+        outer, current.spark = getattr(current, "spark", None), session
+        try:
+            yield session
+        finally:
+            current.spark = outer
+            if self.name == SAIL:  # On Spark it would stop every session.
+                session.stop()
+
+
+def choose_engine(name: str | None) -> str:
+    """The named engine, or else the installed one."""
+    installed = {SAIL: find_spec("pysail"), SPARK: find_spec("delta") and find_spec("py4j")}
+    name = name or (SPARK if installed[SPARK] and not installed[SAIL] else SAIL)
+    if name not in installed:
+        raise Refusal(f"there is no engine `{name}`; choose from `{SAIL}`, `{SPARK}`")
+    if installed[name] and find_spec("pyspark"):
+        return name
+    if name == SAIL:
+        raise Refusal("local runs need the `local` extra: pip install 'bundlegen[local]'")
+    raise Refusal(
+        "--engine spark needs an environment of its own, since pyspark clashes with Sail's client:\n"
+        "  python -m venv .venv-spark && .venv-spark/bin/pip install 'PATH_TO_BUNDLEGEN[spark]'\n"
+        "  .venv-spark/bin/gen run --engine spark"
+    )
+
+
+@contextmanager
+def open_engine(warehouse: Warehouse, name: str | None = None) -> Iterator[Engine]:
+    name = choose_engine(name)
+    warehouse.create()
+    # Given a path with a space or an umlaut, Sail sends a table's log and its data to different folders.
+    plain = re.fullmatch(r"[\w/.-]+", tempfile.gettempdir(), re.ASCII)
+    with tempfile.TemporaryDirectory(prefix="gen-", dir=None if plain else "/tmp") as scratch:
+        home = Path(scratch) / "tables"
+        home.symlink_to(warehouse.tables.absolute(), target_is_directory=True)
+        yield Engine(name, warehouse, (sail if name == SAIL else spark).sessions(warehouse, home))

@@ -1,0 +1,81 @@
+"""Leads pyspark's calls through a local session's catalog. Sessions that have none are left as they are."""
+
+import threading
+from collections.abc import Callable
+from functools import cache, wraps
+from importlib import import_module
+from operator import attrgetter
+from typing import Any
+
+from generator.engines.catalog import Catalog
+
+#: The session of the notebook that runs on this thread.
+current = threading.local()
+
+
+def attach(catalog: Catalog) -> None:
+    spark = catalog.spark
+    _patch_classes(type(spark).__module__.removesuffix(".session"))
+    spark.gen_catalog, spark.sql = catalog, catalog.sql
+
+
+def patch(owner: type, method: str, session: str, replacement: Callable[..., Any]) -> None:
+    """Has `replacement(catalog, original, self, ...)` take the calls whose attribute `session` is a local one."""
+    original = getattr(owner, method)
+
+    @wraps(original)
+    def patched(self: Any, *arguments: Any, **options: Any) -> Any:
+        if catalog := getattr(attrgetter(session)(self), "gen_catalog", None):
+            return replacement(catalog, original, self, *arguments, **options)
+        return original(self, *arguments, **options)
+
+    setattr(owner, method, patched)
+
+
+@cache
+def _patch_classes(package: str) -> None:
+    classic = not package.endswith("connect")
+    frame = import_module(f"{package}{'.classic' * classic}.dataframe").DataFrame
+    files, listing = import_module(f"{package}.readwriter"), import_module(f"{package}.catalog").Catalog
+    session = import_module(f"{package}.session").SparkSession
+    session.table = lambda self, tableName: self.read.table(tableName)
+    patch(files.DataFrameReader, "table", "_spark" if classic else "_client", _naming(False))
+    patch(files.DataFrameWriter, "insertInto", "_spark", _naming(False))
+    patch(files.DataFrameWriter, "saveAsTable", "_spark", _naming(True))
+    patch(frame, "writeTo", "sparkSession", _naming(True))
+    for method in ("createTempView", "createOrReplaceTempView"):
+        patch(frame, method, "sparkSession", _temporary_view)
+    for method in ("getTable", "listColumns"):
+        patch(listing, method, "_sparkSession", _naming(False))
+    for method in ("listTables", "listDatabases"):
+        patch(listing, method, "_sparkSession", _listing)
+    patch(listing, "tableExists", "_sparkSession", _table_exists)
+    patch(listing, "databaseExists", "_sparkSession", lambda catalog, _, __, dbName: catalog.has_schema(dbName))
+
+    entry = import_module("pyspark.sql").SparkSession
+    get_or_create, get_active = entry.Builder.getOrCreate, entry.getActiveSession
+    entry.Builder.getOrCreate = lambda self: getattr(current, "spark", None) or get_or_create(self)
+    entry.getActiveSession = staticmethod(lambda: getattr(current, "spark", None) or get_active())
+
+
+def _naming(creating: bool) -> Callable[..., Any]:
+    def call(catalog: Catalog, original: Any, self: Any, *arguments: Any, **options: Any) -> Any:
+        keyword = next((key for key in ("tableName", "name", "table") if key in options), None)
+        name, *others = (options.pop(keyword), *arguments) if keyword else arguments
+        return original(self, catalog.resolve(name, creating), *others, **options)
+
+    return call
+
+
+def _temporary_view(catalog: Catalog, original: Any, self: Any, name: str) -> None:
+    original(self, name.lower())
+    catalog.temporary.add(name.lower())
+
+
+def _listing(catalog: Catalog, original: Any, *arguments: Any, **options: Any) -> Any:
+    catalog.register_all()
+    return original(*arguments, **options)
+
+
+def _table_exists(catalog: Catalog, _: Any, __: Any, tableName: str, dbName: str | None = None) -> bool:
+    return catalog.has_table(f"{dbName}.{tableName}" if dbName else tableName)

@@ -1,0 +1,65 @@
+"""Mermaid flowcharts: of the whole schedule, and of a change."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import pairwise
+
+from generator.explain.forecast import Forecast
+
+#: Mermaid's defaults, which GitHub keeps. Past either it draws an error in place of the chart.
+MAX_EDGES = 500
+MAX_CHARACTERS = 50_000
+
+_STYLES = {
+    "added": "fill:#d3f5dc,stroke:#1a7f37,color:#111",
+    "removed": "fill:#ffdcd9,stroke:#cf222e,color:#111,stroke-dasharray:4 3",
+    "changed": "fill:#fff1b8,stroke:#9a6700,color:#111",
+    "downstream": "fill:#dcecff,stroke:#0969da,color:#111",
+    "unchanged": "fill:#fff,stroke:#999,color:#555",
+}
+
+
+def _numbered(names: Iterable[str]) -> dict[str, str]:
+    """A load may be called `end` or `a--b`, so names are only ever labels."""
+    return {name: f"n{number}" for number, name in enumerate(sorted(names), 1)}
+
+
+def schedule_chart(forecast: Forecast, shown: Collection[str]) -> str:
+    """Batches and their jobs as boxes; data edges solid, thread edges dotted."""
+    node = _numbered(shown)
+    lines, edges = ["flowchart LR"], []
+    for number, batch in enumerate(map(forecast.plan.batches.__getitem__, forecast.batches), 1):
+        inside = []
+        for part, job in enumerate(batch.jobs, 1):
+            nodes = [f'{node[load]}["{load}"]' for lane in job.lanes for load in lane if load in node]
+            inside += nodes if job.key == batch.name else _boxed(f"b{number}j{part}", job.key, nodes)
+            edges += [
+                f"{node[earlier]} -.-> {node[load]}"
+                for lane in job.lanes
+                for earlier, load in pairwise(lane)
+                if earlier in node and load in node and earlier not in forecast.loads[load].needs
+            ]
+        lines += _indented(_boxed(f"b{number}", batch.name, inside))
+    data = [f"{node[need]} --> {node[load]}" for load in node for need in forecast.loads[load].needs if need in node]
+    return "\n".join([*lines, *_indented([*data, *edges])]) + "\n"
+
+
+def _boxed(key: str, label: str, lines: list[str]) -> list[str]:
+    return [f'subgraph {key}["{label}"]', *_indented(lines), "end"] if lines else []
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (f"  {line}" for line in lines)
+
+
+def renders(chart: str) -> bool:
+    return len(chart) <= MAX_CHARACTERS and chart.count("-> ") <= MAX_EDGES
+
+
+def change_chart(states: Mapping[str, str], edges: Mapping[tuple[str, str], str]) -> str:
+    """Loads and edges by state: `added`, `removed`, `changed`, `downstream` or `unchanged`."""
+    node = _numbered(states)
+    arrows = {"added": "== new ==>", "removed": "-. gone .->", "unchanged": "-->"}
+    lines = [f'{node[load]}["{load}"]:::{states[load]}' for load in node]
+    lines += [f"{node[need]} {arrows[state]} {node[load]}" for (need, load), state in sorted(edges.items())]
+    lines += [f"classDef {state} {style}" for state, style in _STYLES.items() if state in states.values()]
+    return "\n".join(["flowchart LR", *_indented(lines)]) + "\n"

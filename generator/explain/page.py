@@ -1,0 +1,83 @@
+"""The schedule as one HTML file that needs no network."""
+
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import Any
+
+from generator.explain.forecast import Forecast
+from generator.plan.estimate import JobRun
+from generator.plan.timeline import last_chain
+from generator.runs.wording import clock, counted
+from generator.templating import Templates
+
+
+def schedule_page(forecast: Forecast, shown: Collection[str]) -> str:
+    number = {load: at for at, load in enumerate(sorted(shown))}
+    critical = set(_deciding_chain(forecast))
+    loads: dict[str, dict[str, Any]] = {}
+    batches = []
+    for name, runs in forecast.runs.items():
+        jobs = []
+        for run in runs:
+            held = [load for load in run.job.waits_for if load in number]
+            follows = {load: number.get(earlier) for lane in run.job.lanes for earlier, load in pairwise(lane)}
+            for load in held:
+                seconds = forecast.durations.seconds[load]
+                loads[load] = {
+                    "name": load,
+                    "batch": name,
+                    "kind": forecast.compiled.warehouse.loads[load].settings.kind,
+                    "table": forecast.table(load),
+                    "place": forecast.compiled.warehouse.metadata.sources[load],
+                    "needs": [number[need] for need in forecast.loads[load].needs if need in number],
+                    "follows": follows.get(load),
+                    "thread": run.job.threads.get(load),
+                    "start": max(0, round(run.ends[load] - seconds, 3)),
+                    "seconds": round(seconds, 3),
+                    "basis": forecast.durations.basis[load],
+                    "critical": load in critical,
+                }
+            if held:
+                timing = {"start": round(run.start, 3), "ready": round(run.ready, 3)}
+                jobs.append({"label": _label(forecast, name, run), **timing, "loads": [number[load] for load in held]})
+        if jobs:
+            batches.append({"name": name, "note": _note(forecast, name), "jobs": jobs})
+    graph = {
+        "project": forecast.project.project,
+        "summary": _summary(forecast, shown),
+        "seconds": max(forecast.ends[load] for load in shown),
+        "batches": batches,
+        "loads": [loads[load] for load in number],
+    }
+    return Templates().render("graph.html.j2", graph=graph)
+
+
+def _deciding_chain(forecast: Forecast) -> Iterator[str]:
+    """The critical path as scheduled: the loads that a run of all batches ends later for, if any of them does."""
+    ends = forecast.batch_ends()
+    for batch in last_chain({name: forecast.plan.batches[name].after for name in ends}, ends):
+        for run in forecast.runs[batch]:
+            yield from last_chain(run.job.waits_for, run.ends)
+
+
+def _label(forecast: Forecast, name: str, run: JobRun) -> str:
+    batch = forecast.batches[name]
+    if batch.rules.layout == "flat":
+        return f"job {run.job.key}"
+    return f"layer {batch.solve_orders[run.job.lanes[0][0]]}: job {run.job.key}"
+
+
+def _note(forecast: Forecast, name: str) -> str:
+    rules = forecast.batches[name].rules
+    threads = counted(rules.threads, "thread") if rules.threads else "unlimited threads"
+    return f"{rules.layout}, {threads}, {clock(forecast.estimate(name).seconds)}"
+
+
+def _summary(forecast: Forecast, shown: Collection[str]) -> str:
+    guessed = sum(basis == "guessed" for basis in forecast.durations.basis.values())
+    return (
+        (f"{len(shown):,} of " if len(shown) < len(forecast.loads) else "")
+        + f"{counted(len(forecast.loads), 'load')} in {counted(len(forecast.batches), 'batch')}. "
+        + f"A run of all batches takes about {clock(max(forecast.ends.values()))}"
+        + (f", with {counted(guessed, 'load')} guessed at {clock(forecast.durations.guess)}." if guessed else ".")
+    )

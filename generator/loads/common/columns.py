@@ -1,0 +1,129 @@
+"""Columns as the metadata declares them: names, types, and where a value comes from."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from sqlglot import exp, parse_one
+
+from generator.diagnostics.problems import suggest
+from generator.loads.common.scope import Scope
+from generator.model.settings import Invalid, Many, Settings, Text
+
+WHOLE_NUMBERS = ("tinyint", "smallint", "int", "bigint")
+FLOATS = ("float", "double")
+_TYPES = (*WHOLE_NUMBERS, *FLOATS, "string", "boolean", "date", "timestamp", "binary")
+_SYNONYMS = {"integer": "int", "long": "bigint", "short": "smallint", "byte": "tinyint", "real": "float"}
+#: Every generated table starts with these: Delta keeps the statistics that let it skip files for 32 columns only.
+BOOKKEEPING = {"load_ts": "timestamp", "record_source": "string", "row_audit_id": "string"}
+
+
+def _name(text: str) -> str:
+    name = unicodedata.normalize("NFC", text).lower()
+    if not re.fullmatch(r"\w{1,255}", name):
+        raise ValueError(f"`{text}` is no column name: use letters, digits and `_`; `from` takes the source's own name")
+    return name
+
+
+def _own_name(name: str) -> str:
+    if name in (*BOOKKEEPING, "load_seq", "hashdiff") or name.startswith("gen_"):
+        raise ValueError(f"generated tables use the name `{name}` themselves; choose another, with `from: {name}`")
+    return name
+
+
+def _type(text: str) -> str:
+    """As Spark spells it.
+
+    >>> _type("NUMERIC(9, 2)"), _type("varchar(20)"), _type("Long")
+    ('decimal(9,2)', 'string', 'bigint')
+    """
+    name = re.sub(r"^(var)?char\(\d+\)$", "string", "".join(text.lower().split()))
+    if match := re.fullmatch(r"(?:decimal|numeric)\(([0-9]{1,2})(?:,([0-9]{1,2}))?\)", name):
+        digits, scale = int(match[1]), int(match[2] or 0)
+        if max(scale, 1) <= digits <= 38:
+            return f"decimal({digits},{scale})"
+    if name.startswith(("decimal", "numeric")):
+        raise ValueError(f'`{text}` needs up to 38 digits and a scale within them, in quotes: "decimal(10,2)"')
+    if (name := _SYNONYMS.get(name, name)) not in _TYPES:
+        raise ValueError(f"unknown type `{text}`{suggest(name, _TYPES) or suggest(name, ['decimal(p,s)'])}")
+    return name
+
+
+def distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    for index, name in enumerate(names):
+        if name in names[:index]:
+            raise Invalid(f"`{name}` is listed twice", index)
+    return names
+
+
+def shorthand(key: str, model: type[Settings]) -> BeforeValidator:
+    """Lets a text stand for a mapping that has only this key."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value, json_schema_input_type=str | model
+    )
+
+
+ColumnName = Annotated[str, AfterValidator(_name)]
+ColumnNames = Annotated[Many[ColumnName], AfterValidator(distinct)]
+SomeColumns = Annotated[ColumnNames, Field(min_length=1)]
+
+
+class Column(Settings):
+    """A column. Its type alone is enough."""
+
+    type: Annotated[str, AfterValidator(_type)]
+    """string, boolean, tinyint, smallint, int, bigint, float, double, decimal(p,s), date, timestamp or binary."""
+    from_: Text | None = Field(None, alias="from")
+    """Its name in the source. Default: its own."""
+    sql: Text | None = None
+    """An expression that derives it from other columns."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.sql and (others := sorted(self.model_fields_set - {"type", "sql"})):
+            key = others[0].rstrip("_")
+            raise Invalid(f"`{key}` is about the source's column, and one with `sql` has none", key)
+        return self
+
+
+def _spelled_once(columns: Any) -> Any:
+    seen: dict[str, str] = {}
+    for name in columns if isinstance(columns, dict) else ():
+        if seen.setdefault(name.lower(), name) != name:
+            raise Invalid(f"`{name}` differs only in case from `{seen[name.lower()]}`", name)
+    return columns
+
+
+NewName = Annotated[ColumnName, AfterValidator(_own_name)]
+SPELLED_ONCE = BeforeValidator(_spelled_once)
+
+
+class Unresolved(Exception):
+    """A load cannot be compiled any further. The problem has been reported."""
+
+
+def require(scope: Scope, names: Collection[str], known: Collection[str], owner: str, *path: str | int) -> None:
+    """Reports each name of the list at `path` that is no column of `owner`."""
+    missing = [(index, name) for index, name in enumerate(names) if name not in known]
+    for index, name in missing:
+        scope.problem(f"`{owner}` has no column `{name}`{suggest(name, known)}", *path, index)
+    if missing:
+        raise Unresolved
+
+
+def columns_in(scope: Scope, sql: str, *path: str | int) -> list[str]:
+    """Checks the expression at `path`, and gives the columns that it names outside subqueries."""
+    problems = len(scope.around.report.problems)
+    scope.expression(sql, *path)
+    if len(scope.around.report.problems) > problems:
+        raise Unresolved
+    tree = parse_one(f"({sql}\n)", read="databricks")
+    found = (column for column in tree.find_all(exp.Column) if not column.find_ancestor(exp.Select))
+    return [column.parts[0].name.lower() for column in found]
+
+
+def enclosed(sql: str) -> str:
+    """An expression that more SQL can follow, even if it ends in a comment."""
+    return sql.strip() + "\n" * ("--" in sql)

@@ -1,0 +1,108 @@
+"""What the generated kinds share: declaring a table, and rendering the notebook that fills it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn, TypeVar
+
+from generator.loads.common.columns import BOOKKEEPING, Unresolved, require
+from generator.loads.common.kind import Kind, Program, TableKind
+from generator.loads.common.scope import Scope
+from generator.model.hashing import PROFILES, Profile
+from generator.runtime.deliveries import GHOST_TIME
+
+K = TypeVar("K", bound=Kind)
+
+#: Where an interval that is still open ends.
+END_OF_TIME = "9999-12-31"
+VALIDITY = (("valid_from", "timestamp"), ("valid_to", "timestamp"))
+
+
+class GeneratedKind(TableKind):
+    """A kind whose SQL comes from `templates/loads/KIND.sql.j2`."""
+
+    def generate(self, scope: Scope) -> Program:
+        """Like `compile`, but it may raise `Unresolved` once it has reported a problem."""
+        raise NotImplementedError
+
+    def compile(self, scope: Scope) -> Program:
+        try:
+            return self.generate(scope)
+        except Unresolved:
+            return Program()
+
+    @property
+    def identifier(self) -> str:
+        return self.name.lower().replace("-", "_")
+
+    @property
+    def entity(self) -> str:
+        """Its name without the prefix that tells its kind."""
+        return re.sub(r"^(hub|h|link|lnk|l|dim|d)_(?=.)", "", self.identifier)
+
+    def own(self, scope: Scope) -> Scope:
+        """For when another load asks about this one: its problems keep their lines, and its edges stay its own."""
+        return scope if scope.load is self else Scope(self, scope.around)
+
+    def sql(self, scope: Scope, template: str | None = None, **values: Any) -> str:
+        return scope.render(
+            f"loads/{template or self.kind}.sql.j2",
+            table=lambda load: scope.sql_name(scope.project.table(load)),
+            hashing=hashing(scope),
+            beginning=f"CAST('{GHOST_TIME[:10]}' AS TIMESTAMP)",
+            end=f"CAST('{END_OF_TIME}' AS TIMESTAMP)",
+            **values,
+        )
+
+    def program(
+        self,
+        scope: Scope,
+        columns: Iterable[tuple[str, str]],
+        identity: Mapping[str, Any],
+        method: str,
+        query: str,
+        views: Mapping[str, str] | None = None,
+        **arguments: Any,
+    ) -> Program:
+        """The notebook that declares the table, and passes the query to one of `GeneratedTable`'s methods."""
+        for index, rule in enumerate(self.expect):
+            if rule.on_violation == "quarantine" and not rule.input:
+                scope.problem("these rows depend on each other; set rows aside in their stage", "expect", index)
+        identity = {"kind": self.kind, "hashing": scope.project.hashing, **identity}
+        declared = self.declaration(scope, columns, identity, views or {})
+        return Program(
+            scope.render("loads/generated.py.j2", method=method, query=query, arguments=arguments, **declared),
+            identity=identity,
+        )
+
+    def declaration(
+        self, scope: Scope, columns: Iterable[tuple[str, str]], identity: Mapping[str, Any], views: Mapping[str, str]
+    ) -> dict[str, Any]:
+        """What `templates/loads/declaration.py.j2` needs."""
+        types: dict[str, str] = {}
+        for name, kind in (*BOOKKEEPING.items(), *columns):
+            if name in types:
+                refuse(scope, f"{scope.table} would have two columns named `{name}`; rename one", self.kind)
+            types[name] = kind
+        cluster_by = [name.lower() for name in self.cluster_by]
+        require(scope, cluster_by, types, self.name, "cluster_by")
+        options = {name: value for name, value in (self.table_options() | {"cluster_by": cluster_by}).items() if value}
+        return {"columns": types, "identity": identity, "views": views, "options": options}
+
+
+def hashing(scope: Scope) -> Profile:
+    return PROFILES[scope.project.hashing]
+
+
+def refuse(scope: Scope, message: str, *path: str | int) -> NoReturn:
+    scope.problem(message, *path)
+    raise Unresolved
+
+
+def named(scope: Scope, name: str, kinds: tuple[type[K], ...], *path: str | int) -> K:
+    if (found := scope.find(name, kinds, *path)) is None:
+        raise Unresolved
+    return found
+
+
+def tables_of(scope: Scope, loads: Iterable[Kind]) -> list[str]:
+    return list(dict.fromkeys(str(scope.project.table(load)) for load in loads))

@@ -1,0 +1,1 @@
+"""The kinds that take in deliveries."""

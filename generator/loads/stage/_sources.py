@@ -1,0 +1,194 @@
+"""The settings of a stage's source, and the call that reads it in the notebook."""
+
+import codecs
+import re
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
+
+from generator.loads.common.columns import Unresolved
+from generator.loads.common.generated import refuse
+from generator.loads.common.scope import Input, Scope
+from generator.loads.common.sql_names import resolved
+from generator.loads.common.sql_words import BadSql
+from generator.loads.common.statements import read_statements
+from generator.model.settings import Invalid, Settings, Text, exactly_one
+from generator.runtime.parameters import DT
+from generator.runtime.sources import MARKER, PLACEHOLDER, SECRET
+from generator.runtime.sql import name_parts
+
+_CREDENTIAL = re.compile(r"password|pwd|secret|token", re.IGNORECASE)
+_CREDENTIAL_IN_URL = re.compile(r"(password|pwd|secret|token)\w*=|//[^/@;]+:[^/@;]+@|:\w+/[^/@;]+@", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    """A class of `genrun.sources`, and its arguments."""
+
+    source: str
+    arguments: dict[str, Any]
+    #: Whether `dt` chooses the rows.
+    dated: bool = False
+    inputs: tuple[Input, ...] = ()
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"unknown encoding `{name}`; common ones are utf-8, cp1252, latin-1 and utf-16") from None
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
+def _character(text: str) -> str:
+    if len(text := "\t" if text in ("tab", r"\t") else text) != 1 or text in "\r\n":
+        raise ValueError(f"`{text}` is not one character, or `tab`")
+    return text
+
+
+def _pattern(text: str) -> str:
+    if re.search("[%YD]", re.sub("'.*?'", "", text)) or "M" not in text:
+        raise ValueError(f"`{text}` is not a Spark pattern; write it like dd.MM.yyyy or yyyy-MM-dd HH:mm:ss")
+    return text
+
+
+Character = Annotated[str, AfterValidator(_character)]
+DatePattern = Annotated[str, AfterValidator(_pattern)]
+
+
+class Files(Settings):
+    """Files. Their path alone is enough."""
+
+    path: Text
+    """A file, a folder or a pattern, with parameters in braces: `{landing}/{dt}/*.csv`, or `{dt:%Y%m%d}`."""
+    optional: bool = False
+    """No file means that there is no delivery for this `dt`, and is no error."""
+
+    def reading(self, scope: Scope, key: str) -> Reading:
+        arguments = self.model_dump(exclude_defaults=True, exclude=set(Notation.model_fields))
+        return Reading(key.title(), arguments, _has_dt(self.path, scope, "stage", key, "path"))
+
+
+class Notation(Settings):
+    date_format: DatePattern | None = None
+    """A Spark pattern, such as dd.MM.yyyy. Default: 2026-03-01."""
+    timestamp_format: DatePattern | None = None
+    """A Spark pattern. Default: ISO 8601."""
+    decimal: Annotated[str, Field(pattern="^[.,]$")] = "."
+    """The decimal mark."""
+    thousands: Annotated[str, Field(pattern="^[., '\u00a0\u202f]$")] | None = None
+    """The mark that groups digits, if numbers may have one."""
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        if self.decimal == self.thousands:
+            raise Invalid("`thousands` and `decimal` must differ", "thousands")
+        return self
+
+
+class Json(Notation, Files):
+    """JSON files with an object on each line. Their path alone is enough."""
+
+    array: bool = False
+    """A file is one array of objects."""
+
+
+class Csv(Notation, Files):
+    """CSV files with a header. Their path alone is enough."""
+
+    delimiter: Character = ","
+    """What separates fields: one character, or `tab`."""
+    quote: Character = '"'
+    """What encloses a field. Inside one, it is doubled."""
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
+    """The files' encoding."""
+    title_rows: NonNegativeInt = 0
+    """How many lines stand above the header."""
+
+
+class Jdbc(Settings):
+    """A table or a query of another database. Any value may be a secret, written `{{secrets/SCOPE/KEY}}`."""
+
+    url: Text
+    """The JDBC address, with parameters in braces."""
+    table: Text | None = None
+    """The table."""
+    query: Text | None = None
+    """A query in that database's SQL, with parameters as `:name`."""
+    user: Text | None = None
+    """The user."""
+    password: Text | None = None
+    """The password, as a secret."""
+    options: dict[Text, str] = Field(default_factory=dict)
+    """Further options of Spark's JDBC source, such as `driver` or `fetchsize`."""
+
+    @model_validator(mode="after")
+    def _keeps_secrets(self) -> Self:
+        exactly_one(self, "table", "query")
+        advice = "would be committed with the bundle; write it as {{secrets/SCOPE/KEY}}"
+        if _CREDENTIAL_IN_URL.search(self.url):
+            raise Invalid(f"a credential in `url` {advice} under `password`", "url")
+        for name, value in self._options().items():
+            path = ("options", name) if name in self.options else (name,)
+            if not SECRET.fullmatch(value) and _CREDENTIAL.search(name):
+                raise Invalid(f"`{name}` {advice}", *path)
+            if not SECRET.fullmatch(value) and "{{" in value:
+                raise Invalid("a secret is the whole value, written {{secrets/SCOPE/KEY}}", *path)
+        return self
+
+    def reading(self, scope: Scope, key: str) -> Reading:
+        names = [match[1] for match in MARKER.finditer(self.query or "") if match[1]]
+        for name in names:
+            scope.parameter(name, "stage", key, "query")
+        return Reading(
+            "Jdbc", {"options": self._options()}, _has_dt(self.url, scope, "stage", key, "url") or DT in names
+        )
+
+    def _options(self) -> dict[str, str]:
+        own = {
+            "url": self.url,
+            "dbtable": self.table,
+            "query": self.query,
+            "user": self.user,
+            "password": self.password,
+        }
+        return self.options | {name: value for name, value in own.items() if value}
+
+
+def table_reading(name: str, scope: Scope) -> Reading:
+    load = scope.around.loads.get(name)
+    parts = tuple(scope.project.table(load) if load else name_parts(name))
+    if not 0 < len(parts) <= 3:
+        refuse(scope, f"`{name}` is not a load, `schema.table` or `catalog.schema.table`", "stage", "table")
+    if (found := scope.read(parts, scope.place("stage", "table"))) is None:
+        raise Unresolved
+    if found.name == str(scope.table):
+        refuse(scope, f"`{name}` is this stage's own table; name the source as `schema.table`", "stage", "table")
+    return Reading("Table", {"name": found.name, **({"external": True} if found.external else {})})
+
+
+def query_reading(sql: str, scope: Scope) -> Reading:
+    def line(offset: int) -> int:
+        return sql.count("\n", 0, offset) + 1
+
+    try:
+        statement, *others = read_statements(sql)
+    except BadSql as fault:
+        scope.problem(str(fault).partition("; if Databricks")[0], "stage", "query", line=line(fault.offset))
+        raise Unresolved from None
+    if others or not statement.is_query:
+        refuse(scope, "this must be one query", "stage", "query")
+    for parameter, offset in statement.parameters:
+        scope.parameter(parameter, "stage", "query", line=line(offset))
+    text, inputs = resolved(sql, statement, scope, (scope.table,), "stage", "query")
+    return Reading("Query", {"sql": text}, DT in dict(statement.parameters), tuple(sorted(inputs)))
+
+
+def _has_dt(text: str, scope: Scope, *path: str) -> bool:
+    if "${" in text:
+        refuse(scope, "`${...}` is not resolved in a notebook; declare a parameter, and write `{name}`", *path)
+    found = PLACEHOLDER.findall(text)
+    for name, form in found:
+        scope.parameter(name, *path)
+        if form and name != DT:
+            scope.problem(f"only `dt` takes a format, and `{name}` has one", *path)
+    return DT in dict(found)

@@ -1,0 +1,73 @@
+"""`deletes`: when each key of a source appears in its snapshots, vanishes from them, and returns."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from generator.loads.common.columns import ColumnNames, shorthand
+from generator.loads.common.generated import GeneratedKind, named, refuse, tables_of
+from generator.loads.common.kind import Program
+from generator.loads.common.scope import Scope
+from generator.loads.stage.stage import Stage
+from generator.model.hashing import is_given
+from generator.model.settings import Many, Settings, Text
+from generator.runtime.sql import literal
+
+
+def _percent(value: Any) -> Any:
+    if not (isinstance(value, str) and value.endswith("%")):
+        raise ValueError(f"`{value}` is no percentage; write it like 20%")
+    return value.removesuffix("%").strip()
+
+
+def _delivery(text: str) -> str:
+    try:
+        return datetime.fromisoformat(text).isoformat()
+    except ValueError:
+        raise ValueError(f"`{text}` is no `dt`; write it as 2026-03-01 or 2026-03-01T14:00:00") from None
+
+
+class DeletesSettings(Settings):
+    """The snapshots to compare. Their stage alone is enough."""
+
+    source: Text
+    """A stage of full snapshots."""
+    key: ColumnNames = ()
+    """The columns whose values can vanish. Default: the stage's key."""
+    max_shrink: Annotated[int, Field(ge=0, le=100), BeforeValidator(_percent, json_schema_input_type=str)] = 50
+    """A snapshot that has shrunk by more than this, such as `20%`, is refused. Only `100%` allows an empty one."""
+    accept: Many[Annotated[str, AfterValidator(_delivery)]] = ()
+    """The `dt` of each snapshot that really did shrink that much."""
+
+
+class Deletes(GeneratedKind):
+    """Delete detection for one source."""
+
+    deletes: Annotated[DeletesSettings, shorthand("source", DeletesSettings)]
+    """The snapshots to compare."""
+
+    def stage(self, scope: Scope) -> Stage:
+        stage = named(scope, self.deletes.source, (Stage,), "deletes", "source")
+        if stage.stage.delivery != "snapshot":
+            message = f"`{stage.name}` delivers increments, where a missing key is no sign of a delete"
+            refuse(scope, message, "deletes", "source")
+        return stage
+
+    def key(self, scope: Scope) -> tuple[str, ...]:
+        if not (key := self.deletes.key or self.stage(scope).stage.key):
+            refuse(scope, f"`{self.deletes.source}` has no `key`; give it one, or give one here", "deletes", "source")
+        return key
+
+    def generate(self, scope: Scope) -> Program:
+        stage, names = self.stage(scope), self.key(scope)
+        key = stage.key_values(scope, names, "deletes", "key")
+        aside = stage.quarantine(scope)
+        types = {name: stage.types[name] for name in names}
+        query = self.sql(scope, stage=stage, key=key, types=types, given=is_given(key), aside=aside, literal=literal)
+        columns = [("hash_key", "string"), *types.items(), ("is_deleted", "boolean")]
+        stages = tables_of(scope, [stage])
+        return self.program(scope, columns, {"key": names}, "follow", query, stages=stages, key=["hash_key", "load_ts"])
+
+
+KIND = Deletes

@@ -1,0 +1,178 @@
+"""`stage`: each delivery of a source, typed and kept as a slice of one table."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, Field, model_validator
+
+from generator.diagnostics.problems import suggest
+from generator.loads.common.columns import (
+    FLOATS,
+    SPELLED_ONCE,
+    Column,
+    ColumnName,
+    ColumnNames,
+    NewName,
+    columns_in,
+    enclosed,
+    require,
+    shorthand,
+)
+from generator.loads.common.generated import GeneratedKind, refuse
+from generator.loads.common.kind import Program
+from generator.loads.common.scope import Scope
+from generator.loads.stage._parsing import parser
+from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, Reading, query_reading, table_reading
+from generator.model.hashing import Value
+from generator.model.names import Table
+from generator.model.settings import Invalid, Settings, Text, exactly_one
+from generator.runtime.sql import literal
+
+_SOURCES = ("csv", "json", "parquet", "table", "query", "jdbc")
+
+
+def _time_zone(name: str) -> str:
+    if name not in (known := available_timezones()):
+        raise ValueError(f"unknown time zone `{name}`{suggest(name, known)}")
+    return name
+
+
+class StagedColumn(Column):
+    """A column. Its type alone is enough."""
+
+    format: DatePattern | None = None
+    """A Spark pattern for this date or timestamp alone."""
+    optional: bool = False
+    """A delivery may lack it, as those from before it was added do."""
+
+    @model_validator(mode="after")
+    def _format_fits(self) -> Self:
+        if self.format and self.type not in ("date", "timestamp"):
+            raise Invalid("only a date or a timestamp has a `format`", "format")
+        return self
+
+
+class StageSettings(Settings):
+    """One source, and its columns."""
+
+    csv: Annotated[Csv, shorthand("path", Csv)] | None = None
+    """CSV files."""
+    json_: Annotated[Json, shorthand("path", Json)] | None = Field(None, alias="json")
+    """JSON files."""
+    parquet: Annotated[Files, shorthand("path", Files)] | None = None
+    """Parquet files."""
+    table: Text | None = None
+    """A load, or a table that `external` lists."""
+    query: Text | None = None
+    """A query, with parameters as `:name`."""
+    jdbc: Jdbc | None = None
+    """Another database."""
+    columns: Annotated[
+        dict[NewName, Annotated[StagedColumn, shorthand("type", StagedColumn)]], Field(min_length=1), SPELLED_ONCE
+    ]
+    """The columns to keep, with their types."""
+    key: ColumnNames = ()
+    """The columns that identify a row of a delivery. It is the default key of `deletes`."""
+    sequence: ColumnName | None = None
+    """The column that orders several versions of a key within one delivery."""
+    delivery: Literal["snapshot", "increment"] = "snapshot"
+    """Whether a delivery holds every row of the source, or only some."""
+    dated: bool | None = None
+    """Whether the source still shows a past delivery when asked again. Default: if `dt` addresses it."""
+    bad_rows: Literal["fail", "quarantine"] = "fail"
+    """What a value that does not parse does: fail the load, or set its row aside."""
+    time_zone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    """The zone of timestamps that name none."""
+    record_source: Text | None = None
+    """What its rows say they came from. Default: the load's name."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        try:
+            exactly_one(self, *(f"{key}_" if key == "json" else key for key in _SOURCES))
+        except Invalid as fault:
+            raise Invalid(str(fault).replace("json_", "json"), *(str(key).rstrip("_") for key in fault.path)) from None
+        if all(column.sql for column in self.columns.values()):
+            raise Invalid("at least one column must come from the source", "columns")
+        return self
+
+
+class Stage(GeneratedKind):
+    """A persistent staging table."""
+
+    stage: StageSettings
+    """The source and its columns."""
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {name: column.type for name, column in self.stage.columns.items()}
+
+    @property
+    def record_source(self) -> str:
+        return self.stage.record_source or self.name
+
+    def quarantine(self, scope: Scope) -> str | None:
+        """How SQL names the table of the rows that it sets aside, if it has one."""
+        rules, table = (rule.on_violation for rule in self.expect if not rule.input), scope.project.table(self)
+        if "quarantine" not in (self.stage.bad_rows, *rules):
+            return None
+        return scope.sql_name(Table(table.schema, f"{table.name}_quarantine"))
+
+    def values(self, scope: Scope, names: Sequence[str], *path: str | int) -> dict[str, Value]:
+        """Its columns of these names, which another load's setting at `path` lists."""
+        require(scope, names, self.types, self.name, *path)
+        return {name: Value(f"`{name}`", self.types[name]) for name in names}
+
+    def key_values(self, scope: Scope, names: Sequence[str], *path: str | int) -> list[Value]:
+        values = self.values(scope, names, *path)
+        for name, value in values.items():
+            if value.type in FLOATS:
+                refuse(scope, f"`{name}` is a {value.type}, which is too inexact for a key; stage it as decimal", *path)
+        return list(values.values())
+
+    def generate(self, scope: Scope) -> Program:
+        settings, reading = self.stage, self._reading(scope)
+        self.key_values(scope, settings.key, "stage", "key")
+        self.values(scope, [settings.sequence] if settings.sequence else [], "stage", "sequence")
+        read = {name: column for name, column in settings.columns.items() if not column.sql}
+        derived = {name: column.sql for name, column in settings.columns.items() if column.sql}
+        for name, sql in derived.items():
+            path = ("stage", "columns", name, "sql")
+            used = columns_in(scope, sql, *path)
+            if chained := derived.keys() & used:
+                refuse(scope, f"`{min(chained)}` is derived itself; an expression sees the source's columns", *path)
+            require(scope, used, read, self.name, *path)
+        notation = settings.csv or settings.json_
+        query = self.sql(
+            scope,
+            parsers={name: parser(f"`{name}`", each.type, notation, each.format) for name, each in read.items()},
+            fallible=[name for name, column in read.items() if column.type != "string"],
+            derived={name: enclosed(sql) for name, sql in derived.items()},
+            literal=literal,
+        )
+        arguments = {
+            "fields": {name: column.from_ or name for name, column in read.items()},
+            "optional": [name for name, column in read.items() if column.optional],
+            "dated": None if (reading.dated if settings.dated is None else settings.dated) else False,
+            "snapshot": None if settings.delivery == "snapshot" else False,
+            "quarantine": settings.bad_rows == "quarantine" or None,
+            "time_zone": None if settings.time_zone == "UTC" else settings.time_zone,
+        }
+        identity = {"kind": self.kind}
+        declared = self.declaration(scope, self.types.items(), identity, {})
+        declared["options"].setdefault("cluster_by", ["load_ts"])  # So that reading one delivery skips the others.
+        body = scope.render("loads/stage.py.j2", reading=reading, query=query, arguments=arguments, **declared)
+        return Program(body, identity=identity)
+
+    def _reading(self, scope: Scope) -> Reading:
+        settings = self.stage
+        sources = {"csv": settings.csv, "json": settings.json_, "parquet": settings.parquet, "jdbc": settings.jdbc}
+        for key, source in sources.items():
+            if source:
+                return source.reading(scope, key)
+        return table_reading(settings.table, scope) if settings.table else query_reading(settings.query or "", scope)
+
+
+KIND = Stage

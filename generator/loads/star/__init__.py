@@ -1,0 +1,1 @@
+"""The kinds that are derived from the vault, and can be made again."""

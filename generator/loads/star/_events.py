@@ -1,0 +1,97 @@
+"""The rows that a fact is made from: its source, joined to hubs and satellites, with a name for each column."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from generator.diagnostics.problems import listed, suggest
+from generator.loads.common.generated import named, refuse
+from generator.loads.common.kind import Kind
+from generator.loads.common.scope import Scope
+from generator.loads.star.bridge import Bridge
+from generator.loads.vault.hub import Hub
+from generator.loads.vault.link import Link, Role
+from generator.loads.vault.satellite import Satellite
+from generator.runtime.sql import quoted
+
+
+class Join(NamedTuple):
+    load: Kind
+    table: str
+    alias: str
+    #: The joined table's column, and the source's.
+    on: tuple[str, str]
+    #: Whether a row of the source counts only if this has a row for it.
+    required: bool = False
+
+
+class Field(NamedTuple):
+    """A column that a fact may use."""
+
+    #: A name for it that is not ambiguous.
+    long_name: str
+    sql: str
+    #: None for a column of the source itself.
+    join: Join | None
+
+
+@dataclass(frozen=True)
+class Events:
+    #: Empty for a source outside the vault, whose columns only a run can tell.
+    roles: dict[str, Role]
+    fields: dict[str, list[Field]] = field(default_factory=dict)
+    joins: list[Join] = field(default_factory=list)
+    used: dict[str, Field] = field(default_factory=dict)
+
+    def add(self, join: Join | None, prefix: str, names: Iterable[str]) -> None:
+        self.joins.extend([join] if join else [])
+        for name in names:
+            found = Field(f"{prefix}_{name}", f"`{join.alias}`.`{name}`" if join else f"source.`{name}`", join)
+            for each in (name, found.long_name):
+                self.fields.setdefault(each, []).append(found)
+
+    def use(self, scope: Scope, name: str, *path: str | int) -> str:
+        """Notes that the setting at `path` uses this column, and gives its name as SQL."""
+        found = self.fields.get(name, []) if self.roles else [Field(name, f"source.{quoted(name)}", None)]
+        if not found:
+            refuse(scope, f"the source and its satellites have no column `{name}`{suggest(name, self.fields)}", *path)
+        if len(found) > 1:
+            refuse(scope, f"`{name}` is ambiguous; write one of {listed(each.long_name for each in found)}", *path)
+        self.used[quoted(name)] = found[0]
+        return quoted(name)
+
+    @property
+    def needed_joins(self) -> list[Join]:
+        return [join for join in self.joins if join.required or any(each.join is join for each in self.used.values())]
+
+
+def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) -> Events:
+    if isinstance(source, Link):
+        events, links = Events(source.roles(scope)), [source]
+    else:
+        route = source.route(scope)
+        events, links = Events(route.roles), route.links
+    hash_keys = [*(role.column for role in events.roles.values()), *(link.hash_key for link in links)]
+    events.add(None, source.identifier, ["load_ts", *hash_keys])
+    for link in links:
+        own = None if link is source else _join(scope, link, link.identifier, link.hash_key)
+        events.add(own, link.identifier, link.own_types(scope))
+    for role in events.roles.values():
+        events.add(_join(scope, role.hub, f"gen_{role.name}", role.column), role.name, role.hub.hub.key)
+    for index, name in enumerate(satellites):
+        at = ("fact", "satellites", index)
+        sat = named(scope, name, (Satellite,), *at).layout(scope)
+        columns = [link.hash_key for link in links if link is sat.parent]
+        columns += [role.column for role in events.roles.values() if role.hub is sat.parent]
+        if len(columns) != 1:
+            refuse(scope, f"`{source.name}` must reach `{sat.parent.name}`, the parent of `{name}`, exactly once", *at)
+        if sat.load.satellite.multi_active:
+            refuse(scope, f"`{name}` is multi-active, so it would multiply the fact's rows", *at)
+        on, alias = (sat.parent.hash_key, columns[0]), sat.load.identifier
+        join = Join(sat.load, sat.view(scope, "current"), alias, on, required=isinstance(sat.parent, Link))
+        events.add(join, alias, [] if sat.load.satellite.driving_key else list(sat.payload))
+    return events
+
+
+def _join(scope: Scope, load: Link | Hub, alias: str, column: str) -> Join:
+    return Join(load, scope.sql_name(scope.project.table(load)), alias, (load.hash_key, column))

@@ -1,0 +1,36 @@
+"""A hub or a link with some of its satellites: what a PIT and a dimension are both made from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from generator.loads.common.generated import named, refuse, tables_of
+from generator.loads.common.scope import Scope
+from generator.loads.stage.deletes import Deletes
+from generator.loads.vault.hub import Hub
+from generator.loads.vault.link import Link
+from generator.loads.vault.satellite import Layout, Satellite
+
+
+class Timeline(NamedTuple):
+    parent: Hub | Link
+    satellites: list[Layout]
+    deletes: list[Deletes]
+
+    def tables(self, scope: Scope) -> list[str]:
+        return tables_of(scope, [self.parent, *(sat.load for sat in self.satellites), *self.deletes])
+
+
+def timeline(scope: Scope, parent: Hub | Link, names: Sequence[str], *path: str) -> Timeline:
+    """`names` are the satellites that the list at `path` names."""
+    satellites = []
+    for index, name in enumerate(names):
+        sat = named(scope, name, (Satellite,), *path, index).layout(scope)
+        if sat.parent.name != parent.name:
+            refuse(scope, f"`{name}` is a satellite of `{sat.parent.name}`, not of `{parent.name}`", *path, index)
+        if sat.load.satellite.driving_key:
+            refuse(scope, f"`{name}` is an effectivity satellite; follow it with a `bridge`", *path, index)
+        if name in names[:index]:
+            refuse(scope, f"`{name}` is listed twice", *path, index)
+        satellites.append(sat)
+    deletes = {sat.deletes.name: sat.deletes for sat in satellites if sat.deletes}
+    return Timeline(parent, satellites, list(deletes.values()))

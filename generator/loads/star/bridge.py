@@ -1,0 +1,111 @@
+"""`bridge`: the hash keys along a path of links, and the spans of time in which the whole path held."""
+
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from generator.diagnostics.problems import listed, suggest
+from generator.loads.common.columns import ColumnName, shorthand
+from generator.loads.common.generated import VALIDITY, GeneratedKind, named, refuse, tables_of
+from generator.loads.common.kind import Program
+from generator.loads.common.scope import Scope
+from generator.loads.vault.hub import Hub
+from generator.loads.vault.link import Link, Role
+from generator.loads.vault.satellite import Layout, Satellite
+from generator.model.settings import Many, Settings, Text
+
+
+class Step(Settings):
+    """A step of the path. Its load alone is enough."""
+
+    load: Text
+    """A link; or a satellite, which counts only while it has a row: one of a link, or of a hub reached before."""
+    join: dict[ColumnName, ColumnName] = Field(default_factory=dict)
+    """For a role of this step, the earlier role that it is. Default: roles of the same name."""
+
+
+class BridgeSettings(Settings):
+    """The path to follow."""
+
+    path: Annotated[Many[Annotated[Step, shorthand("load", Step)]], Field(min_length=1)]
+    """Its steps. Each shares a hub with an earlier one."""
+
+
+class Hop(NamedTuple):
+    """A step with its names resolved. It has a link, a satellite or both."""
+
+    link: Link | None
+    satellite: Layout | None
+    #: Each of its columns that equals an earlier one of the bridge.
+    joins: dict[str, str]
+    #: The columns that it adds.
+    columns: list[str]
+
+
+class Route(NamedTuple):
+    hops: list[Hop]
+    roles: dict[str, Role]
+
+    @property
+    def links(self) -> list[Link]:
+        return [hop.link for hop in self.hops if hop.link]
+
+
+class Bridge(GeneratedKind):
+    """A bridge table."""
+
+    bridge: BridgeSettings
+    """The path."""
+
+    def route(self, scope: Scope) -> Route:
+        scope, route = self.own(scope), Route([], {})
+        for index, step in enumerate(self.bridge.path):
+            at = ("bridge", "path", index)
+            found = named(scope, step.load, (Link, Satellite), *at)
+            sat = found.layout(scope) if isinstance(found, Satellite) else None
+            parent = sat.parent if sat else found
+            assert isinstance(parent, Hub | Link)
+            link = parent if isinstance(parent, Link) else None
+            if link in route.links:
+                advice = "; a link's satellite is a step in place of its link" * bool(sat)
+                refuse(scope, f"the path has passed `{parent.name}` already{advice}", *at)
+            own = parent.roles(scope) if isinstance(parent, Link) else {parent.entity: Role.of(parent)}
+            joins = _joins(scope, step, own, route.roles, *at)
+            if not joins and (index or not link):
+                message = f"`{step.load}` shares no role with the links before it ({listed(route.roles) or 'none'})"
+                refuse(scope, f"{message}; reorder the path, or set `join`", *at)
+            added = {name: role for name, role in own.items() if role.column not in joins}
+            route.roles.update(added)
+            columns = [link.hash_key, *(role.column for role in added.values())] if link else []
+            route.hops.append(Hop(link, sat, joins, columns))
+        return route
+
+    def generate(self, scope: Scope) -> Program:
+        route = self.route(scope)
+        origins = {name: number for number, hop in enumerate(route.hops, 1) for name in hop.columns}
+        satellites = [hop.satellite.load for hop in route.hops if hop.satellite]
+        return self.program(
+            scope,
+            [*((name, "string") for hop in route.hops for name in hop.columns), *VALIDITY],
+            {"path": [link.hash_key for link in route.links]},
+            "derive",
+            self.sql(scope, hops=route.hops, origins=origins, history=lambda sat: sat.view(scope, "history")),
+            inputs=tables_of(scope, [*route.links, *satellites]),
+            key=[*(link.hash_key for link in route.links), "valid_from"],
+        )
+
+
+def _joins(scope: Scope, step: Step, own: dict[str, Role], reached: dict[str, Role], *at: str | int) -> dict[str, str]:
+    joins = {}
+    for name, earlier in ({name: name for name in own if name in reached} | step.join).items():
+        for role, known in ((name, own), (earlier, reached)):
+            if role not in known:
+                refuse(scope, f"unknown role `{role}`{suggest(role, known)}", *at, "join", name)
+        if own[name].hub is not reached[earlier].hub:
+            message = f"`{name}` is `{own[name].hub.name}` here, and `{earlier}` is `{reached[earlier].hub.name}`"
+            refuse(scope, message, *at, "join", name)
+        joins[own[name].column] = reached[earlier].column
+    return joins
+
+
+KIND = Bridge

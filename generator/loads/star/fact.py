@@ -1,0 +1,133 @@
+"""`fact`: a row for each event, with the key that each dimension's member had when it happened."""
+
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, Field
+
+from generator.diagnostics.problems import listed
+from generator.loads.common.columns import (
+    SPELLED_ONCE,
+    Column,
+    ColumnName,
+    ColumnNames,
+    NewName,
+    SomeColumns,
+    columns_in,
+    distinct,
+    enclosed,
+    require,
+    shorthand,
+)
+from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
+from generator.loads.common.kind import Kind, Program
+from generator.loads.common.scope import Scope
+from generator.loads.python import Python
+from generator.loads.sql import Sql
+from generator.loads.star._events import Events, events_of
+from generator.loads.star.bridge import Bridge
+from generator.loads.star.dimension import Dimension
+from generator.loads.vault.link import Link
+from generator.model.hashing import Value
+from generator.model.settings import Many, Settings, Text
+
+
+class Reference(Settings):
+    """A dimension that the fact refers to. Its name alone is enough."""
+
+    dimension: Text
+    """The dimension."""
+    role: ColumnName | None = None
+    """What it is to the fact; its column is `ROLE_key`. It also chooses among a link's roles."""
+    key: ColumnNames = ()
+    """The columns that hold its business key. Default: the link's reference, or the hub's own names."""
+
+
+class FactSettings(Settings):
+    """The events, and what to keep of them."""
+
+    source: Text
+    """A link, a bridge, or a `sql` or `python` load of business rules."""
+    satellites: Annotated[Many[Text], AfterValidator(distinct)] = ()
+    """Satellites whose current columns it may use. Without a current row in one of a link, there is no event."""
+    columns: Annotated[dict[NewName, Annotated[Column, shorthand("type", Column)]], Field(min_length=1), SPELLED_ONCE]
+    """Its measures and its other columns, with their types."""
+    grain: SomeColumns
+    """The columns that identify a row. Two rows with the same values fail the load."""
+    at: ColumnName | None = None
+    """Its date or timestamp column that says when the event happened. Default: when the link's row first came."""
+    dimensions: Many[Annotated[Reference, shorthand("dimension", Reference)]] = ()
+    """The dimensions to look keys up in."""
+
+
+class Lookup(NamedTuple):
+    dimension: Dimension
+    column: str
+    #: The member's hash key: its column in the dimension, and its SQL here.
+    hash_key: str
+    sql: str
+
+
+class Fact(GeneratedKind):
+    """A fact table."""
+
+    fact: FactSettings
+    """The source, the grain and the dimensions."""
+
+    def generate(self, scope: Scope) -> Program:
+        settings = self.fact
+        source: Kind = named(scope, settings.source, (Link, Bridge, Sql, Python), "fact", "source")
+        if isinstance(source, Link | Bridge):
+            events = events_of(scope, source, settings.satellites)
+            events.use(scope, "load_ts")
+        elif settings.satellites or not settings.at:
+            message = f"`{source.name}` is no link or bridge, so the fact needs `at`, and can have no `satellites`"
+            refuse(scope, message, "fact", "satellites" if settings.satellites else "source")
+        else:
+            events = Events({})
+        values = {name: _value(scope, events, name, column) for name, column in settings.columns.items()}
+        lookups = [_lookup(scope, events, each, index) for index, each in enumerate(settings.dimensions)]
+        types = [*((each.column, "string") for each in lookups), *((n, c.type) for n, c in settings.columns.items())]
+        require(scope, settings.grain, dict(types), self.name, "fact", "grain")
+        if settings.at:
+            require(scope, [settings.at], settings.columns, self.name, "fact", "at")
+            if settings.columns[settings.at].type not in ("date", "timestamp"):
+                refuse(scope, f"`{settings.at}` is neither a date nor a timestamp", "fact", "at")
+        query = self.sql(scope, source=source, events=events, values=values, lookups=lookups)
+        read = [source, *(join.load for join in events.needed_joins), *(each.dimension for each in lookups)]
+        identity = {"grain": settings.grain}
+        return self.program(scope, types, identity, "derive", query, inputs=tables_of(scope, read), key=settings.grain)
+
+
+def _value(scope: Scope, events: Events, name: str, column: Column) -> str:
+    path = ("fact", "columns", name)
+    if not column.sql:
+        return f"CAST({events.use(scope, (column.from_ or name).lower(), *path)} AS {column.type})"
+    for needed in columns_in(scope, column.sql, *path, "sql"):
+        events.use(scope, needed, *path, "sql")
+    return f"CAST({enclosed(column.sql)} AS {column.type})"
+
+
+def _lookup(scope: Scope, events: Events, reference: Reference, index: int) -> Lookup:
+    at = ("fact", "dimensions", index)
+    dimension = named(scope, reference.dimension, (Dimension,), *at)
+    hub = dimension.hub(scope)
+    if events.roles and not reference.key:
+        sql = events.use(scope, _role_column(scope, events, reference, dimension, *at), *at)
+    else:
+        names, types = reference.key or hub.hub.key, hub.key_types(scope).values()
+        if len(names) != len(types):
+            refuse(scope, f"`key` needs one column for each of {listed(hub.hub.key)}", *at, "key")
+        columns = (events.use(scope, name, *at, "key") for name in names)
+        sql = hashing(scope).key([Value(f"CAST({c} AS {kind})", kind) for c, kind in zip(columns, types, strict=True)])
+    return Lookup(dimension, f"{reference.role or dimension.entity}_key", hub.hash_key, sql)
+
+
+def _role_column(scope: Scope, events: Events, reference: Reference, dimension: Dimension, *at: str | int) -> str:
+    roles = {name: role for name, role in events.roles.items() if role.hub is dimension.hub(scope)}
+    if reference.role not in roles and len(roles) != 1:
+        advice = f"set `role` to one of {listed(roles)}" if roles else "set `key`, or use a bridge that reaches it"
+        refuse(scope, f"the source refers to `{dimension.dimension.hub}` {len(roles)} times; {advice}", *at)
+    return (roles.get(reference.role or "") or next(iter(roles.values()))).column
+
+
+KIND = Fact

@@ -1,0 +1,45 @@
+"""`pit`: for each key and span of time, which row of each satellite was in force."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from generator.loads.common.columns import distinct
+from generator.loads.common.generated import VALIDITY, GeneratedKind, named
+from generator.loads.common.kind import Program
+from generator.loads.common.scope import Scope
+from generator.loads.star._timeline import timeline
+from generator.loads.vault.hub import Hub
+from generator.loads.vault.link import Link
+from generator.model.settings import Many, Settings, Text
+
+
+class PitSettings(Settings):
+    """The satellites to line up."""
+
+    parent: Text
+    """A hub or a link."""
+    satellites: Annotated[Many[Text], Field(min_length=1), AfterValidator(distinct)]
+    """Satellites of the parent."""
+
+
+class Pit(GeneratedKind):
+    """A point-in-time table."""
+
+    pit: PitSettings
+    """The parent and its satellites."""
+
+    def generate(self, scope: Scope) -> Program:
+        parent: Hub | Link = named(scope, self.pit.parent, (Hub, Link), "pit", "parent")  # type: ignore[assignment]
+        line = timeline(scope, parent, self.pit.satellites, "pit", "satellites")
+        pointers = [
+            (f"{sat.load.identifier}_{name}", kind)
+            for sat in line.satellites
+            for name, kind in (("hk", "string"), ("load_ts", "timestamp"), *sat.sequence)
+        ]
+        columns = [(parent.hash_key, "string"), *VALIDITY, ("is_deleted", "boolean"), *pointers]
+        query, key = self.sql(scope, line=line), [parent.hash_key, "valid_from"]
+        return self.program(scope, columns, {}, "derive", query, inputs=line.tables(scope), key=key)
+
+
+KIND = Pit

@@ -1,0 +1,164 @@
+"""`link`: a row for each combination of business keys, from the delivery that first held it."""
+
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from generator.diagnostics.problems import suggest
+from generator.loads.common.columns import ColumnName, ColumnNames, NewName, SomeColumns, shorthand
+from generator.loads.common.generated import GeneratedKind, hashing, named, refuse
+from generator.loads.common.kind import Program
+from generator.loads.common.scope import Scope
+from generator.loads.stage.stage import Stage
+from generator.loads.vault.hub import Feed, Hub, first_arrivals
+from generator.model.hashing import Value, is_given
+from generator.model.settings import Many, Settings, Text
+
+
+class LinkedHub(Settings):
+    """A hub that the link refers to. Its name alone is enough."""
+
+    hub: Text
+    """The hub."""
+    role: ColumnName | None = None
+    """What it is in this link; its column is `hk_ROLE`. Default: `customer` for `hub_customer`."""
+    key: ColumnNames = ()
+    """The sources' columns that hold its key. Default: those that the hub takes from the same stage."""
+    optional: bool = False
+    """A row without this key points at the hub's ghost. Otherwise it makes no link row."""
+
+
+class LinkSource(Settings):
+    """A stage that holds the relationship. Its name alone is enough."""
+
+    source: Text
+    """The stage."""
+    keys: dict[ColumnName, SomeColumns] = Field(default_factory=dict)
+    """For a role, this stage's columns that hold its key."""
+    columns: dict[ColumnName, ColumnName] = Field(default_factory=dict)
+    """For a dependent key or a column of the link, this stage's name for it."""
+
+
+class LinkSettings(Settings):
+    """A relationship, and where it occurs."""
+
+    hubs: Annotated[Many[Annotated[LinkedHub, shorthand("hub", LinkedHub)]], Field(min_length=1)]
+    """The hubs, in the order in which their keys are hashed."""
+    sources: Annotated[Many[Annotated[LinkSource, shorthand("source", LinkSource)]], Field(min_length=1)]
+    """The stages that hold it."""
+    dependent_keys: ColumnNames = ()
+    """Columns without a hub that are part of its key, such as a line number."""
+    columns: ColumnNames = ()
+    """Values that never change, which make it a non-historised link."""
+    hash_key: NewName | None = None
+    """The name of its hash key. Default: `hk_sale` for `lnk_sale`."""
+
+
+class Role(NamedTuple):
+    name: str
+    hub: Hub
+    column: str
+    optional: bool = False
+
+    @classmethod
+    def of(cls, hub: Hub) -> "Role":
+        return cls(hub.entity, hub, hub.hash_key)
+
+
+class Relationship(NamedTuple):
+    """A link's key as one stage holds it."""
+
+    stage: Stage
+    keys: dict[str, list[Value]]
+    #: The roles' keys and then the dependent keys.
+    whole: list[Value]
+    own: dict[str, Value]
+    #: The condition for a row to make a link row.
+    given: str
+
+
+class Link(GeneratedKind):
+    """A Data Vault link."""
+
+    link: LinkSettings
+    """The hubs and the sources."""
+
+    @property
+    def hash_key(self) -> str:
+        return self.link.hash_key or f"hk_{self.entity}"
+
+    def roles(self, scope: Scope) -> dict[str, Role]:
+        scope, roles = self.own(scope), {}
+        for index, each in enumerate(self.link.hubs):
+            hub = named(scope, each.hub, (Hub,), "link", "hubs", index)
+            if (name := each.role or hub.entity) in roles:
+                refuse(scope, f"two hubs have the role `{name}`; give each a `role` and a `key`", "link", "hubs", index)
+            roles[name] = Role(name, hub, f"hk_{name}" if each.role else hub.hash_key, each.optional)
+        if all(role.optional for role in roles.values()):
+            refuse(scope, "at least one hub must not be optional", "link", "hubs")
+        if self.hash_key in (role.column for role in roles.values()):
+            refuse(scope, f"its hash key `{self.hash_key}` is named like a hub's; set `hash_key`", "link")
+        return roles
+
+    def relationship(self, scope: Scope, index: int) -> Relationship:
+        """What its source at `index` holds."""
+        scope, source = self.own(scope), self.link.sources[index]
+        at = ("link", "sources", index)
+        stage, roles = named(scope, source.source, (Stage,), *at), self.roles(scope)
+        own_names = (*self.link.dependent_keys, *self.link.columns)
+        for setting, known in (("keys", roles), ("columns", own_names)):
+            for name in getattr(source, setting).keys() - set(known):
+                refuse(scope, f"`{self.name}` has no `{name}`{suggest(name, known)}", *at, setting, name)
+        keys = {}
+        for number, (role, each) in enumerate(zip(roles.values(), self.link.hubs, strict=True)):
+            path = (*at, "keys", role.name) if role.name in source.keys else ("link", "hubs", number, "key")
+            names = source.keys.get(role.name) or each.key or role.hub.key_names(scope, stage, *path)
+            keys[role.name] = role.hub.key_in(scope, stage, names, *path)
+            warn_unless_fed(scope, role.hub, stage, names, *path)
+        dependent = [source.columns.get(name, name) for name in self.link.dependent_keys]
+        payload = [source.columns.get(name, name) for name in self.link.columns]
+        parts = stage.key_values(scope, dependent, "link", "dependent_keys")
+        values = [*parts, *stage.values(scope, payload, "link", "columns").values()]
+        if len(values) < len(own_names):
+            refuse(scope, "each column of the link needs a column of its own in the stage", *at, "columns")
+        given = " AND ".join(is_given(keys[name]) for name, role in roles.items() if not role.optional)
+        whole = [*(value for key in keys.values() for value in key), *parts]
+        return Relationship(stage, keys, whole, dict(zip(own_names, values, strict=True)), given)
+
+    def own_types(self, scope: Scope) -> dict[str, str]:
+        """The types of its dependent keys and columns."""
+        return {name: value.type for name, value in self.relationship(scope, 0).own.items()}
+
+    def signature(self, scope: Scope) -> list[str]:
+        """What its hash key is made of."""
+        hubs = (f"{role.name}({', '.join(role.hub.hub.key)})" for role in self.roles(scope).values())
+        return [*hubs, *self.link.dependent_keys]
+
+    def generate(self, scope: Scope) -> Program:
+        roles, types, profile, feeds = self.roles(scope), self.own_types(scope), hashing(scope), []
+        for index in range(len(self.link.sources)):
+            found = self.relationship(scope, index)
+            values = {self.hash_key: profile.key(found.whole)}
+            for role in roles.values():
+                key = found.keys[role.name]
+                or_ghost = f"CASE WHEN {is_given(key)}\nTHEN {profile.key(key)}\nELSE '{profile.zero}' END"
+                values[role.column] = or_ghost if role.optional else profile.key(key)
+            for name, value in found.own.items():
+                if value.type != types[name]:
+                    message = f"`{name}` is {value.type} here and {types[name]} in the first source"
+                    refuse(scope, f"{message}; stage both as one type", "link", "sources", index)
+                values[name] = value.sql
+            feeds.append(Feed(found.stage, values, found.given))
+        references = [role.column for role in roles.values()]
+        columns = [*((name, "string") for name in (self.hash_key, *references)), *types.items()]
+        identity: dict[str, object] = {"key": self.signature(scope)}
+        return first_arrivals(self, scope, feeds, columns, identity, references, self.link.columns)
+
+
+def warn_unless_fed(scope: Scope, hub: Hub, stage: Stage, names: tuple[str, ...], *path: str | int) -> None:
+    if not hub.is_fed_by(stage, names):
+        message = f"`{hub.name}` does not take [{', '.join(names)}] from `{stage.name}`, so it may lack keys that this"
+        scope.around.report.at(scope.place(*path), f"{message} refers to; add that to its `sources`", warning=True)
+
+
+KIND = Link

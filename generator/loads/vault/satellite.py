@@ -1,0 +1,195 @@
+"""`satellite`: the versions of a hub's or a link's attributes, or of a driving key's relationship."""
+
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import AfterValidator, model_validator
+
+from generator.diagnostics.problems import suggest
+from generator.loads.common.columns import ColumnNames, distinct
+from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
+from generator.loads.common.kind import Program
+from generator.loads.common.scope import Scope
+from generator.loads.stage.deletes import Deletes
+from generator.loads.stage.stage import Stage
+from generator.loads.vault.hub import Hub
+from generator.loads.vault.link import Link, Relationship, warn_unless_fed
+from generator.model.hashing import Value, is_given
+from generator.model.names import Table
+from generator.model.settings import Invalid, Many, Settings, Text
+
+VIEWS = ("history", "current")
+
+
+class SatelliteSettings(Settings):
+    """What to keep the versions of."""
+
+    parent: Text
+    """A hub or a link."""
+    source: Text
+    """The stage."""
+    columns: ColumnNames | None = None
+    """The attributes. Default: every column of the stage but the key and the sequence."""
+    key: ColumnNames = ()
+    """The stage's columns that hold a hub's key. Default: those that the hub takes from this stage."""
+    multi_active: ColumnNames = ()
+    """The columns that tell apart the rows that a key has at one time. A change to any row stores them all."""
+    driving_key: Annotated[Many[Text], AfterValidator(distinct)] = ()
+    """A link's roles and dependent keys that have one relationship at a time: an effectivity satellite."""
+    deletes: Text | None = None
+    """A `deletes` load of the same stage and key. The views then leave a key out while it is deleted."""
+
+    @model_validator(mode="after")
+    def _one_sort(self) -> Self:
+        for setting in ("columns", "multi_active", "key"):
+            if self.driving_key and getattr(self, setting):
+                raise Invalid(f"an effectivity satellite has no `{setting}`; use a second satellite", setting)
+        return self
+
+
+class Layout(NamedTuple):
+    """A satellite with its names resolved."""
+
+    load: "Satellite"
+    parent: Hub | Link
+    stage: Stage
+    #: The column that its versions belong to, and the stage's columns that are hashed into it.
+    hash_key: str
+    key: list[Value]
+    given: str
+    payload: dict[str, Value]
+    deletes: Deletes | None
+
+    @property
+    def version(self) -> list[str]:
+        """The columns that order a key's versions."""
+        return ["load_ts", "load_seq"] if self.stage.stage.sequence else ["load_ts"]
+
+    @property
+    def sequence(self) -> list[tuple[str, str]]:
+        return [("load_seq", self.stage.types[name])] if (name := self.stage.stage.sequence) else []
+
+    def view(self, scope: Scope, suffix: str) -> str:
+        return scope.sql_name(_view(scope.project.table(self.load), suffix))
+
+
+class Satellite(GeneratedKind):
+    """A Data Vault satellite, with the views `TABLE_history` and `TABLE_current`."""
+
+    satellite: SatelliteSettings
+    """The parent, the source and the attributes."""
+
+    def writes(self, table: Table) -> tuple[Table, ...]:
+        return (table, *(_view(table, suffix) for suffix in VIEWS))
+
+    def layout(self, scope: Scope) -> Layout:
+        scope, settings = self.own(scope), self.satellite
+        parent: Hub | Link = named(scope, settings.parent, (Hub, Link), "satellite", "parent")  # type: ignore[assignment]
+        stage = named(scope, settings.source, (Stage,), "satellite", "source")
+        if stage.stage.sequence:
+            stage.values(stage.own(scope), [stage.stage.sequence], "stage", "sequence")
+        if isinstance(parent, Hub):
+            key = self._hub_key(scope, parent, stage)
+            hash_key, given, payload = parent.hash_key, is_given(key), self._payload(scope, stage, key)
+        elif settings.driving_key:
+            found, profile = self._relationship(scope, parent), hashing(scope)
+            hash_key, key = self._driving_key(scope, parent, found)
+            linked = f"CASE WHEN {found.given}\nTHEN {profile.key(found.whole)}\nELSE '{profile.zero}' END"
+            given, payload = is_given(key), {parent.hash_key: Value(linked, "string")}
+        else:
+            found = self._relationship(scope, parent)
+            hash_key, key, given = parent.hash_key, found.whole, found.given
+            payload = self._payload(scope, stage, key)
+        return Layout(self, parent, stage, hash_key, key, given, payload, self._deletes(scope, stage, key))
+
+    def generate(self, scope: Scope) -> Program:
+        sat, settings, zero = self.layout(scope), self.satellite, hashing(scope).zero
+        for name in sat.payload.keys() & {"valid_from", "valid_to"}:
+            message = f"the views of a satellite have a column `{name}`; rename this one in the stage, with `from`"
+            refuse(scope, message, "satellite", "columns")
+        types = {name: value.type for name, value in sat.payload.items()}
+        identity = {
+            "key": sat.parent.hub.key if isinstance(sat.parent, Hub) else sat.parent.signature(scope),
+            "source key": _names(sat.key),
+            "multi_active": settings.multi_active,
+            "sequence": sat.stage.stage.sequence,
+        }
+        stored = {name: Value(f"`{name}`", kind) for name, kind in types.items()}
+        key_types = {name: sat.stage.types[name] for name in _names(sat.key)}
+        aside = sat.stage.quarantine(scope) if settings.multi_active else None
+        return self.program(
+            scope,
+            [(sat.hash_key, "string"), *sat.sequence, ("hashdiff", "string"), *types.items()],
+            {name: value for name, value in identity.items() if value},
+            "follow",
+            self.sql(scope, sat=sat, stored=stored, key_names=_names(sat.key), key_types=key_types, aside=aside),
+            views={
+                str(_view(scope.table, suffix)): self.sql(
+                    scope, f"satellite_{suffix}", sat=sat, history=sat.view(scope, "history")
+                )
+                for suffix in VIEWS
+            },
+            stages=tables_of(scope, [sat.stage]),
+            key=[sat.hash_key, *sat.version, *settings.multi_active],
+            ghost=dict.fromkeys([sat.hash_key, "hashdiff", *(types if settings.driving_key else ())], zero),
+        )
+
+    def _hub_key(self, scope: Scope, hub: Hub, stage: Stage) -> list[Value]:
+        if self.satellite.driving_key:
+            refuse(scope, f"`{hub.name}` is a hub, and only a link has a driving key", "satellite", "driving_key")
+        path, names = ("satellite", "key" if self.satellite.key else "source"), self.satellite.key
+        if not names:
+            names = stage.stage.key if hub.is_fed_by(stage, stage.stage.key) else hub.key_names(scope, stage, *path)
+        key = hub.key_in(scope, stage, names, *path)
+        warn_unless_fed(scope, hub, stage, names, *path)
+        return key
+
+    def _relationship(self, scope: Scope, link: Link) -> Relationship:
+        if self.satellite.key:
+            refuse(scope, f"`{link.name}` is a link, whose `sources` say where its key is", "satellite", "key")
+        found = [index for index, each in enumerate(link.link.sources) if each.source == self.satellite.source]
+        if len(found) != 1:
+            message = f"`{link.name}` must list `{self.satellite.source}` once under `sources`, to say where its key is"
+            refuse(scope, message, "satellite", "source")
+        return link.relationship(scope, found[0])
+
+    def _driving_key(self, scope: Scope, link: Link, found: Relationship) -> tuple[str, list[Value]]:
+        roles = link.roles(scope)
+        parts = found.keys | {name: [found.own[name]] for name in link.link.dependent_keys}
+        driving = []
+        for index, name in enumerate(self.satellite.driving_key):
+            matches = [role.name for role in roles.values() if name == role.hub.name]
+            if name.lower() not in parts and len(matches) != 1:
+                message = f"`{name}` does not name one role or dependent key of `{link.name}`{suggest(name, parts)}"
+                refuse(scope, message, "satellite", "driving_key", index)
+            driving.append(name.lower() if name.lower() in parts else matches[0])
+        column = roles[driving[0]].column if len(driving) == 1 and driving[0] in roles else "hk_driving"
+        return column, [value for name in driving for value in parts[name]]
+
+    def _payload(self, scope: Scope, stage: Stage, key: list[Value]) -> dict[str, Value]:
+        names = self.satellite.columns
+        if names is None:
+            names = tuple(name for name in stage.types if name not in (*_names(key), stage.stage.sequence))
+        children = stage.values(scope, self.satellite.multi_active, "satellite", "multi_active")
+        return children | stage.values(scope, names, "satellite", "columns")
+
+    def _deletes(self, scope: Scope, stage: Stage, key: list[Value]) -> Deletes | None:
+        if not self.satellite.deletes:
+            return None
+        deletes = named(scope, self.satellite.deletes, (Deletes,), "satellite", "deletes")
+        if deletes.deletes.source != stage.name or list(deletes.key(deletes.own(scope))) != _names(key):
+            wanted = f"{{source: {stage.name}, key: [{', '.join(_names(key))}]}}"
+            refuse(
+                scope, f"`{deletes.name}` follows another key; this needs `deletes: {wanted}`", "satellite", "deletes"
+            )
+        return deletes
+
+
+def _view(table: Table, suffix: str) -> Table:
+    return Table(table.schema, f"{table.name}_{suffix}")
+
+
+def _names(key: list[Value]) -> list[str]:
+    return [value.sql.strip("`") for value in key]
+
+
+KIND = Satellite

@@ -1,0 +1,134 @@
+"""A run of a workflow or batch, the same whether this machine or a workspace ran it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import NamedTuple, Protocol
+
+from generator.runs.flow import (
+    CANCELED,
+    FAILED,
+    RUNNING,
+    SUCCESS,
+    UPSTREAM_FAILED,
+    WAITING,
+    Job,
+    is_load,
+    sub_job,
+)
+from generator.runtime import parameters as names
+from generator.runtime.records import Record
+
+
+class Span(NamedTuple):
+    """In seconds since the epoch."""
+
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True)
+class JobRun:
+    run_id: int
+    job: str
+    state: str
+    parameters: Mapping[str, str]  # Always with `dt` and `row_audit_id`, as the loads see them.
+    passes: tuple[Span, ...]  # The first, and one for each repair.
+    queued: float = 0
+    url: str | None = None
+
+    @property
+    def dt(self) -> str:
+        return self.parameters[names.DT]
+
+    @property
+    def row_audit_id(self) -> str:
+        return self.parameters[names.ROW_AUDIT_ID]
+
+    @property
+    def started(self) -> float:
+        return self.passes[0].start
+
+    @property
+    def repairs(self) -> int:
+        """Also those that had to be new runs."""
+        told = self.parameters.get(names.REPAIR, "")
+        return max(len(self.passes) - 1, int(told) if told.isdecimal() else 0)
+
+    @property
+    def elapsed(self) -> float:
+        return self.passes[-1].end - self.started
+
+    @property
+    def working(self) -> float:
+        """Without the time in the queue, and the waits for repairs."""
+        return max(0, sum(span.seconds for span in self.passes) - self.queued)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    state: str
+    span: Span | None = None
+    stage: str | None = None
+    error: str | None = None
+    url: str | None = None
+    job_run: str | None = None  # The run of the job that holds the task.
+
+
+@dataclass(frozen=True)
+class Node:
+    """A job with the tasks in it, or a load."""
+
+    name: str
+    attempts: tuple[Attempt, ...]
+    after: tuple[str, ...] = ()
+    children: "tuple[Node, ...] | None" = None
+
+    @property
+    def last(self) -> Attempt:
+        return self.attempts[-1]
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children or ():
+            yield from child.walk()
+
+    def loads(self) -> list["Node"]:
+        return [node for node in self.walk() if node.children is None]
+
+
+class Runs(Protocol):
+    """The past of a local warehouse, or of a deployed target."""
+
+    def latest(self, most: int, dt: str) -> list[JobRun]:
+        """Of the runs whose `dt` starts so, the last ones, oldest first."""
+
+    def read(self, run_id: int) -> tuple[JobRun, Node]: ...
+
+    def records(self, load: str | None = None, dt: str | None = None) -> list[Record] | None:
+        """None where there is no way to read them."""
+
+
+def in_order(nodes: Mapping[str, Node]) -> tuple[Node, ...]:
+    order = TopologicalSorter({name: nodes[name].after for name in sorted(nodes)}).static_order()
+    return tuple(nodes[name] for name in order if name in nodes)
+
+
+def job_tree(key: str, jobs: Mapping[str, Job], attempts: Mapping[str, tuple[Attempt, ...]]) -> tuple[Node, ...]:
+    """A job's tasks as the bundle has them, with each load's attempts. A sub-job stands as its loads do."""
+    nodes = {}
+    for task in jobs[key].get("tasks", []):
+        name, after = task["task_key"], tuple(edge["task_key"] for edge in task.get("depends_on", []))
+        if is_load(task, jobs) and name in attempts:
+            nodes[name] = Node(name, attempts[name], after)
+        elif sub_job(task) in jobs and (children := job_tree(sub_job(task), jobs, attempts)):
+            states = {child.last.state for child in children}
+            worst = next(
+                (each for each in (RUNNING, FAILED, CANCELED, UPSTREAM_FAILED, WAITING) if each in states), None
+            )
+            nodes[name] = Node(name, (Attempt(worst or SUCCESS),), after, children)
+    return in_order(nodes)

@@ -1,0 +1,99 @@
+"""Repairing a run in a workspace."""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+
+import networkx as nx
+from databricks.sdk.errors import BadRequest, ResourceConflict
+from databricks.sdk.service.jobs import Run
+
+from generator.diagnostics.problems import Refusal
+from generator.runs.backfill import digest
+from generator.runs.flow import ACTIVE, EXCLUDED, SUCCESS
+from generator.runs.parameters import defaults, must_be_declared
+from generator.runs.repair import loads_to_rerun
+from generator.runs.runs import JobRun, Node
+from generator.runs.workspace.client import reason
+from generator.runs.workspace.deployment import Deployment
+from generator.runs.workspace.runs import POLL_SECONDS, get_run, history, start, summary, top_run
+from generator.runs.workspace.tree import TreeReader
+from generator.runtime import parameters as names
+
+#: Each run of a job has its own.
+_NOT_PASSED_ON = (names.JOB_ID, names.RUN_ID, names.WORKSPACE_URL)
+
+
+def run_to_repair(deployment: Deployment, run_id: int) -> tuple[JobRun, list[JobRun]]:
+    """The top run above any run (or the last new run that stood in for its repair), and its job's later runs."""
+    top = top_run(deployment, run_id)
+    run = summary(deployment, top)
+    later = history(deployment, [run.job], since=top.start_time)
+    successors = [other for other in later if other.row_audit_id == run.row_audit_id and other.repairs > run.repairs]
+    return [run, *successors][-1], later
+
+
+def repair_run(
+    deployment: Deployment,
+    run_id: int,
+    say: Callable[[str], None],
+    changes: Mapping[str, str] | None = None,
+    rerun: Collection[str] = (),
+) -> JobRun:
+    """Starts the repair of a top run, and returns the run that carries it out."""
+    failed = get_run(deployment, run_id)
+    run, tree = TreeReader(deployment).read(failed)
+    if run.state in ACTIVE:
+        raise Refusal(f"run {run_id} is still {run.state}, so it cannot be repaired yet: {run.url}")
+    job = deployment.settings(run.job)
+    must_be_declared(changes or {}, run.job, job)
+    again = loads_to_rerun(
+        run, {load.name: load.last.state for load in tree.loads()}, rerun, deployment.needs, deployment.jobs
+    )
+    # Whether a repair keeps parameters, or works out their defaults anew, is not documented. So all are sent.
+    kept = run.parameters.keys() & defaults(job).keys() - set(_NOT_PASSED_ON)
+    parameters = {name: run.parameters[name] for name in sorted(kept)} | dict(changes or {})
+    parameters |= {names.REPAIR: str(run.repairs + 1), names.RERUN: ",".join(sorted(again))}
+    try:
+        deployment.client.jobs.repair_run(
+            run_id,
+            rerun_tasks=_tasks(failed, tree, again),
+            job_parameters=parameters,
+            latest_repair_id=failed.repair_history[-1].id if failed.repair_history else None,
+        )
+    except (BadRequest, ResourceConflict) as error:
+        # A request that is sent again after a lost reply is refused, because the first one has taken effect.
+        if repaired := _repaired(deployment, run, tries=2):
+            return repaired
+        say(f"Databricks refused the repair ({reason(error)}); a new run does the same.")
+        return start(deployment, run.job, parameters, digest(run_id, run.repairs))
+    if repaired := _repaired(deployment, run, tries=12):
+        return repaired
+    raise Refusal(f"Databricks took the repair of run {run_id}, but does not show it yet: {run.url}")
+
+
+def _repaired(deployment: Deployment, before: JobRun, tries: int) -> JobRun | None:
+    for _ in range(tries):
+        run = summary(deployment, get_run(deployment, before.run_id))
+        if len(run.passes) > len(before.passes):
+            return run
+        time.sleep(POLL_SECONDS)
+    return None
+
+
+def _tasks(run: Run, tree: Node, again: Collection[str]) -> list[str]:
+    """The top job's tasks that hold work, and those between them, which keep them in order."""
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    for task in run.tasks or ():
+        graph.add_node(task.task_key)
+        graph.add_edges_from((edge.task_key, task.task_key) for edge in task.depends_on or ())
+    nodes = {node.name: node for node in tree.children or ()}
+    chosen = {
+        name
+        for name, node in nodes.items()
+        if any(each.name in again or each.last.state not in (SUCCESS, EXCLUDED) for each in node.walk())
+    }
+    below = {name for layer in nx.bfs_layers(graph, list(chosen)) for name in layer}
+    # Below a chosen task, the closing task and the branches that were not taken are decided again.
+    chosen |= {name for name in below if name not in nodes or nodes[name].last.state == EXCLUDED}
+    above = {name for layer in nx.bfs_layers(graph.reverse(), list(chosen)) for name in layer}
+    return sorted(above & below)

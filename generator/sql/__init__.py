@@ -1,0 +1,1 @@
+"""All reading of SQL text: tokens, statements, names and parameters."""
