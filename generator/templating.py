@@ -19,6 +19,7 @@ from jinja2 import (
     TemplateSyntaxError,
 )
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, Place, Problem
 from generator.diagnostics.report import Report
 
@@ -99,11 +100,15 @@ class Templates:
         shipped = [name for name in self._shipped.list_templates() if name.endswith(".j2")] if self._overrides else []
         for name, text in list(self._overrides.items()):
             if name not in shipped:
-                report.unknown("template", name, shipped, self._place(name, 1))
+                report.unknown(Code.UNKNOWN_FILE, "template", name, shipped, self._place(name, 1))
             try:
                 self._environment.compile(text, name)
             except TemplateSyntaxError as error:
-                report.at(self._place(name, error.lineno), f"this template does not parse: {error.message}")
+                report.at(
+                    self._place(name, error.lineno),
+                    Code.INVALID_TEMPLATE,
+                    f"this template does not parse: {error.message}",
+                )
                 del self._overrides[name]
 
     def render(self, template: str, /, **values: Any) -> str:
@@ -124,7 +129,7 @@ class Templates:
                 raise
             name = template if template in self._overrides else min(self._overrides)
             place = self._place(name, (lines and lines[-1]) or 1)
-            raise BadMetadata([Problem(place, f"this template failed: {error}")]) from error
+            raise BadMetadata([Problem(place, Code.INVALID_TEMPLATE, f"this template failed: {error}")]) from error
 
     def _place(self, name: str, line: int) -> Place:
         return Place((self._folder / OVERRIDES_FOLDER / name).as_posix(), line)

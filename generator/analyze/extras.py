@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place
 from generator.diagnostics.report import Report
 from generator.loads.python import MODULES
@@ -34,19 +35,25 @@ def read_extras(files: ProjectFiles, report: Report) -> Extras:
         if folder == f"_{LIB}":
             files.copy(name, f"{LIB}/{inside}")
             if inside.partition("/")[0].removesuffix(".py").lower() in (RUNTIME, MODULES):
-                report.at(Place(file.as_posix()), f"`{RUNTIME}` and `{MODULES}` are the names of generated packages")
+                report.at(
+                    Place(file.as_posix()),
+                    Code.RESERVED_NAME,
+                    f"`{RUNTIME}` and `{MODULES}` are the names of generated packages",
+                )
             if files.shipped.get(f"{LIB}/{inside}", b"").startswith(NOTEBOOK_HEADER.encode()):
                 report.at(
-                    Place(file.as_posix()), "this line makes the module a notebook, which cannot be imported; remove it"
+                    Place(file.as_posix()),
+                    Code.UNSHIPPABLE_FILE,
+                    "this line makes the module a notebook, which cannot be imported; remove it",
                 )
         elif folder == "_resources":
             files.copy(name, f"{EXTRA}/{inside}")
             if "/" not in inside and inside.endswith((".yml", ".yaml")):
                 try:
-                    for document in parse_yaml(read_text(file), file.as_posix(), report.at):
+                    for document in parse_yaml(read_text(file), file.as_posix(), report.complaints(Code.INVALID_YAML)):
                         _declarations(document, resources, variables, report)
                 except Unreadable as fault:
-                    report.at(Place(file.as_posix(), fault.line), str(fault))
+                    report.at(Place(file.as_posix(), fault.line), Code.UNREADABLE_FILE, str(fault))
                     report.unread.add(name)
     return Extras(tuple(resources), variables)
 
@@ -61,7 +68,7 @@ def _declarations(document: Document, resources: list[Resource], variables: dict
         return value or {}
 
     for key in document.data.keys() - {"resources", "variables", "artifacts"}:
-        report.unknown("key", key, ("resources", "variables", "artifacts"), document.places[key,])
+        report.unknown(Code.UNKNOWN_KEY, "key", key, ("resources", "variables", "artifacts"), document.places[key,])
     variables |= {name: document.places["variables", name] for name in entries("variables")}
     for kind in entries("resources"):
         for key, settings in entries("resources", kind).items():

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from generator.analyze.warehouse import CheckedLoad
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place
 from generator.diagnostics.report import Report
 from generator.loads.common.kind import Kind, NotebookKind
@@ -27,7 +28,12 @@ def compile_loads(around: Surroundings) -> dict[str, CheckedLoad]:
         return loads
     for load in (load for load in loads.values() if load.settings.enabled):
         for need in (need for need in load.needs if not around.loads[need].enabled):
-            around.report.at(load.needs[need], f"`{need}` is disabled, so its table is not refreshed", warning=True)
+            around.report.at(
+                load.needs[need],
+                Code.DISABLED_DEPENDENCY,
+                f"`{need}` is disabled, so its table is not refreshed",
+                warning=True,
+            )
     return {name: replace(load, needs=_relinked(load, loads)) for name, load in loads.items() if load.settings.enabled}
 
 
@@ -40,7 +46,10 @@ def _writers(around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[s
     for name, load in sorted(around.loads.items(), key=lambda item: not item[1].enabled):
         if (first := names.setdefault(name.lower(), name)) != name:
             report.error(
-                f"`{name}` differs only in case from `{first}` at {report.place('loads', first)}", "loads", name
+                Code.DEFINED_TWICE,
+                f"`{name}` differs only in case from `{first}` at {report.place('loads', first)}",
+                "loads",
+                name,
             )
             continue
         own = around.project.table(load)
@@ -49,9 +58,15 @@ def _writers(around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[s
                 contributors.setdefault(table, []).append(name)
             elif (first := writers.setdefault(table, name)) != name and load.enabled:
                 message = f"`{name}` and `{first}` at {report.place('loads', first, 'table')} both write `{table}`"
-                report.error(f"{message}; a table has one load", "loads", name, "table")
+                report.error(Code.TWO_WRITERS, f"{message}; a table has one load", "loads", name, "table")
             elif str(table) in (around.project.run_records, around.project.run_records_fallback):
-                report.error(f"`{table}` holds the run records; give this load another table", "loads", name, "table")
+                report.error(
+                    Code.TWO_WRITERS,
+                    f"`{table}` holds the run records; give this load another table",
+                    "loads",
+                    name,
+                    "table",
+                )
     return writers, contributors
 
 
@@ -69,9 +84,11 @@ def _compile(scope: Scope) -> CheckedLoad:
         _check_notebook(load, scope)
     elif scope.project.of_batch(load.batch, "backfill") is False:
         message = "a `task` load cannot sit out backfills with its batch; have it read the parameter `is_backfill`"
-        scope.around.report.at(scope.place(), message, warning=True)
+        scope.around.report.at(scope.place(), Code.BACKFILL_NOT_SKIPPED, message, warning=True)
     if len(program.body.encode()) > MAX_CELL_BYTES:
-        scope.problem(f"a notebook cell holds at most {MAX_CELL_BYTES // 10**6} MB; split this load", load.kind)
+        scope.problem(
+            Code.OVER_LIMIT, f"a notebook cell holds at most {MAX_CELL_BYTES // 10**6} MB; split this load", load.kind
+        )
     parameters = frozenset((*scope.parameters, *load.parameters))
     return CheckedLoad(load, scope.table, program, scope.needs, parameters, expectations, scope.in_one_job)
 
@@ -81,17 +98,24 @@ def _check_notebook(load: NotebookKind, scope: Scope) -> None:
         other = scope.find(required.load, (Kind,), "requires", index)
         if other and not (other.enabled and isinstance(other, NotebookKind)):
             reason = "it is a `task` load" if other.enabled else "it is disabled"
-            scope.problem(f"`{other.name}` never leaves a run record: {reason}", "requires", index)
+            scope.problem(
+                Code.INVALID_REQUIREMENT, f"`{other.name}` never leaves a run record: {reason}", "requires", index
+            )
     for name in load.constants.keys() & scope.around.parameters.keys():
         scope.problem(
-            f"`{name}` is also a job parameter, which has one value in a run; rename the constant", "constants", name
+            Code.PARAMETER_CLASH,
+            f"`{name}` is also a job parameter, which has one value in a run; rename the constant",
+            "constants",
+            name,
         )
     for index, rule in enumerate(load.expect):
         if rule.condition:
             scope.expression(rule.condition, "expect", index, "condition")
     if any("${" in value for value in load.constants.values()):
         scope.problem(
-            "a constant is compiled into the notebook, where `${...}` is not resolved; use a parameter", "constants"
+            Code.UNKNOWN_REFERENCE,
+            "a constant is compiled into the notebook, where `${...}` is not resolved; use a parameter",
+            "constants",
         )
 
 

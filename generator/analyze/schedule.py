@@ -1,6 +1,7 @@
 """Hands the warehouse to the planner, and puts the planner's faults at their lines."""
 
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
 from generator.model.limits import MAX_TASKS
 from generator.plan.inputs import BatchRules, BatchTuning, Slot, Tuning, Work
@@ -34,7 +35,7 @@ def schedule(warehouse: Warehouse, report: Report) -> Plan:
     except Unplannable as error:
         for fault in error.faults:
             edge = fault.setting == "depends_on" and warehouse.loads[fault.load].needs.get(fault.needs or "")
-            report.at(edge or report.place("loads", fault.load, fault.setting), fault.message)
+            report.at(edge or report.place("loads", fault.load, fault.setting), Code.UNPLANNABLE, fault.message)
         return Plan({})
     for batch in plan.batches.values():
         if warehouse.project.layout(batch.name) == "flat" and warehouse.project.threads(batch.name) is None:
@@ -55,5 +56,5 @@ def _check_pins(warehouse: Warehouse, batch: BatchPlan, report: Report) -> None:
             name, pin = next((name, pin) for name, pin in pins if getattr(loads[name].settings, pin))
             message = f"this pin makes `{later}` wait for `{earlier}`, which would change the meaning of"
             feature = min(loads[user].in_one_job)
-            report.error(f"{message} {feature} in `{user}`; use `depends_on`", "loads", name, pin)
+            report.error(Code.CONTROL_FLOW, f"{message} {feature} in `{user}`; use `depends_on`", "loads", name, pin)
             return

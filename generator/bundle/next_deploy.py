@@ -9,6 +9,7 @@ import yaml
 from generator.bundle.resolve import load_yaml
 from generator.bundle.root import RESOURCES, ROOT_FILE
 from generator.bundle.writer import Changes
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place, Problem
 from generator.model.files import EXTRA
 
@@ -47,6 +48,7 @@ def clashes(files: Mapping[str, bytes], changes: Changes, out: Path, targets: li
     return [
         Problem(
             Place(file.as_posix()),
+            Code.FILE_IN_THE_WAY,
             f"this file is not generated, and defines the job `{key}` again; remove it from here",
         )
         for file in others

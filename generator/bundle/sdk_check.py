@@ -7,6 +7,7 @@ from databricks.sdk.service.jobs import JobSettings
 
 from generator.analyze.warehouse import Warehouse
 from generator.bundle.resolve import resolve_jobs
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath, Problem
 from generator.diagnostics.report import Report
 from generator.model.api import conform
@@ -30,7 +31,8 @@ def sdk_problems(warehouse: Warehouse, files: Mapping[str, bytes], report: Repor
                 "workflows" if owner in warehouse.project.workflows else "batches", owner
             )
             problems += [
-                Problem(place, f"the job `{key}` in the target `{target}`: {fault}") for fault in job_faults(job)
+                Problem(place, Code.INVALID_API_FIELD, f"the job `{key}` in the target `{target}`: {fault}")
+                for fault in job_faults(job)
             ]
     return problems
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, Place, Problem
 from generator.templating import BANNER
 
@@ -63,7 +64,7 @@ def compare(files: Mapping[str, bytes], out: Path) -> Changes:
                 foreign.append(path)
     if foreign:
         message = "`gen build` did not write this, and will not overwrite it; move it away, or choose another --out"
-        raise BadMetadata(Problem(Place((out / path).as_posix()), message) for path in foreign)
+        raise BadMetadata(Problem(Place((out / path).as_posix()), Code.FILE_IN_THE_WAY, message) for path in foreign)
     if manifest != _manifest(files, {}):
         states[MANIFEST] = "stale" if manifest else "missing"
     return Changes(states, present, tuple(abandoned), known)

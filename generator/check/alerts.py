@@ -1,6 +1,7 @@
 """Alerts that could never fire, or that would fire twice."""
 
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.model.alerts import Alerts
@@ -22,6 +23,7 @@ def check_alerts(warehouse: Warehouse, target: str, report: Report) -> None:
             for upper, alerts in (above | own).items():
                 if upper != path and (twice := _told_of_failure(level) & _told_of_failure(alerts)):
                     report.warn(
+                        Code.DOUBLE_ALERT,
                         f"{min(twice)} also hears of this failure from `{upper[1]}`, so gets two alerts",
                         *path,
                         "notify",
@@ -32,13 +34,24 @@ def check_alerts(warehouse: Warehouse, target: str, report: Report) -> None:
 def _check_thresholds(level: Alerts, path: KeyPath, report: Report) -> None:
     events = level.notify.events() if level.notify else {}
     if "duration" in events and not level.expected_duration:
-        report.error("a `duration` alert never fires without `expected_duration`", *path, "notify", "duration")
+        report.error(
+            Code.SILENT_ALERT, "a `duration` alert never fires without `expected_duration`", *path, "notify", "duration"
+        )
     limit = getattr(level, "job_timeout" if isinstance(level, JobSettings) else "timeout")
     if "duration" in events and limit and (level.expected_duration or 0) >= limit:
-        report.error("the run times out first, so the `duration` alert never fires", *path, "expected_duration")
+        report.error(
+            Code.SILENT_ALERT,
+            "the run times out first, so the `duration` alert never fires",
+            *path,
+            "expected_duration",
+        )
     if "backlog" in events and not any(metric.startswith("STREAMING") for metric in level.health_rules()):
         report.error(
-            "a `backlog` alert never fires without `max_backlog`, such as `{seconds: 10m}`", *path, "notify", "backlog"
+            Code.SILENT_ALERT,
+            "a `backlog` alert never fires without `max_backlog`, such as `{seconds: 10m}`",
+            *path,
+            "notify",
+            "backlog",
         )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.model.compute import SECRET_REFERENCE, Compute, azure_key_property
@@ -47,7 +48,7 @@ def check_compute(variant: Variant, target: str, files: ProjectFiles, report: Re
             if in_project(driver):
                 files.ship(driver, report.place("compute", name, "install", "jdbc_drivers", index))
         for message, path in faults:
-            report.error(message, "compute", name, *path)
+            report.error(Code.INVALID_COMPUTE, message, "compute", name, *path)
 
 
 def project_script(script: Any) -> str | None:

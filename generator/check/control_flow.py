@@ -1,6 +1,7 @@
 """Conditions, branches and task values work only inside one job that has no lane edges."""
 
 from generator.analyze.warehouse import CheckedLoad, Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
 from generator.model.limits import MAX_TASKS
 
@@ -13,7 +14,10 @@ def check_control_flow(warehouse: Warehouse, report: Report) -> None:
             owner = ("batches", batch) if project.batches[batch].on_failure else ("defaults",)
             reason = "a flat job merges lane edges with data edges, so a load would run on an input that failed"
             report.error(
-                f"`on_failure: continue` needs `layout: layers`, and `{batch}` is flat: {reason}", *owner, "on_failure"
+                Code.CONTROL_FLOW,
+                f"`on_failure: continue` needs `layout: layers`, and `{batch}` is flat: {reason}",
+                *owner,
+                "on_failure",
             )
         for name in names:
             load = warehouse.loads[name]
@@ -22,11 +26,14 @@ def check_control_flow(warehouse: Warehouse, report: Report) -> None:
                     reason = "layers and lane edges would change its meaning"
                     report.at(
                         place,
+                        Code.CONTROL_FLOW,
                         f"{feature} needs `layout: flat` and `threads: unlimited` on the batch `{batch}`: {reason}",
                     )
                 elif len(names) > MAX_TASKS:
                     report.at(
-                        place, f"{feature} needs the batch `{batch}` to be one job, of at most {MAX_TASKS:,} loads"
+                        place,
+                        Code.CONTROL_FLOW,
+                        f"{feature} needs the batch `{batch}` to be one job, of at most {MAX_TASKS:,} loads",
                     )
             if load.needs or load.in_one_job:
                 _check_edges(load, warehouse, report)
@@ -41,10 +48,13 @@ def _check_edges(load: CheckedLoad, warehouse: Warehouse, report: Report) -> Non
     outcomes = {dependency.load: index for index, dependency in enumerate(settings.depends_on) if dependency.outcome}
     for name in conditions - outcomes.keys():
         report.at(
-            load.needs[name], f"`{name}` is a condition; say which branch to follow: `{{load: {name}, outcome: true}}`"
+            load.needs[name],
+            Code.CONTROL_FLOW,
+            f"`{name}` is a condition; say which branch to follow: `{{load: {name}, outcome: true}}`",
         )
     for name in (outcomes.keys() & warehouse.metadata.loads.keys()) - conditions:
         report.error(
+            Code.CONTROL_FLOW,
             f"`{name}` is not an enabled condition task of this batch, so it has no outcome",
             "loads",
             settings.name,
@@ -53,5 +63,9 @@ def _check_edges(load: CheckedLoad, warehouse: Warehouse, report: Report) -> Non
         )
     if "`run_if`" in load.in_one_job and not mates:
         report.error(
-            "`run_if` has no effect on a load that waits for nothing in its batch", "loads", settings.name, "run_if"
+            Code.NO_EFFECT,
+            "`run_if` has no effect on a load that waits for nothing in its batch",
+            "loads",
+            settings.name,
+            "run_if",
         )

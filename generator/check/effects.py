@@ -2,6 +2,7 @@
 
 from generator.analyze.binding import binding
 from generator.analyze.warehouse import CheckedLoad, Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.reader.metadata import Variant
@@ -23,7 +24,7 @@ def check_effects(warehouse: Warehouse, report: Report) -> None:
                 shows = not loads or any(_shows(key, load, variant) for load in loads)
                 effective[*path, key] = shows or effective.get((*path, key), False)
     for path in (path for path, shows in effective.items() if not shows):
-        report.error(f"`{path[-1]}` has no effect without {_NEEDS[str(path[-1])]}", *path)
+        report.error(Code.NO_EFFECT, f"`{path[-1]}` has no effect without {_NEEDS[str(path[-1])]}", *path)
 
 
 def _shows(key: str, load: CheckedLoad, variant: Variant) -> bool:

@@ -8,6 +8,7 @@ import networkx as nx
 
 from generator.analyze.binding import binding
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place, listed
 from generator.diagnostics.report import Report
 from generator.model import limits
@@ -42,15 +43,18 @@ def job_keys(warehouse: Warehouse, plan: Plan, report: Report) -> set[str]:
         if (first := owners.setdefault(key.lower(), owner)) is not owner:
             report.at(
                 first.place,
+                Code.KEY_CLASH,
                 f"{first.description} and {owner.description} at {owner.place} share the job key `{key}`; rename one",
             )
         elif len(key) > limits.MAX_KEY_LENGTH:
             report.at(
                 owner.place,
+                Code.OVER_LIMIT,
                 f"{owner.description} has a key of over {limits.MAX_KEY_LENGTH} characters; shorten the name",
             )
     if len(generated) > limits.MAX_JOBS:
         report.error(
+            Code.OVER_LIMIT,
             f"this makes {len(generated):,} jobs, and a workspace holds {limits.MAX_JOBS:,}; use `layout: flat`",
             "project",
         )
@@ -92,7 +96,7 @@ def check_nesting(warehouse: Warehouse, plan: Plan, report: Report) -> None:
         path, cause = [cycle[0][0], *(edge[1] for edge in cycle)], "jobs cannot start each other in a cycle"
     if cause:
         place = next(places[edge] for edge in nx.utils.pairwise(path) if edge in places)
-        report.at(place, f"{cause}: {' -> '.join(path)}")
+        report.at(place, Code.CYCLE, f"{cause}: {' -> '.join(path)}")
 
 
 def _jobs_started(settings: Any) -> Iterator[str]:
@@ -111,7 +115,12 @@ def check_job_limits(warehouse: Warehouse, plan: Plan, target: str, report: Repo
         for name, entry in entries.items():
             if len({*shared, *entry.tags}) > limits.MAX_TAGS:
                 owner = (section, name) if entry.tags else ("defaults",) if project.defaults.tags else ()
-                report.error(f"a job can have {limits.MAX_TAGS} tags, and {len(_OUR_TAGS)} are taken", *owner, "tags")
+                report.error(
+                    Code.OVER_LIMIT,
+                    f"a job can have {limits.MAX_TAGS} tags, and {len(_OUR_TAGS)} are taken",
+                    *owner,
+                    "tags",
+                )
     if not project.compute:
         return
     for name, batch in plan.batches.items():
@@ -119,7 +128,12 @@ def check_job_limits(warehouse: Warehouse, plan: Plan, target: str, report: Repo
             bound = {load: found for load in job.waits_for if (found := binding(warehouse.loads[load], variant))}
             computes = {found.name: found.compute for found in bound.values() if found.compute}
             if sum(compute.cluster is not None for compute in computes.values()) > limits.MAX_JOB_CLUSTERS:
-                report.error(f"the job `{job.key}` would have over {limits.MAX_JOB_CLUSTERS} clusters", "batches", name)
+                report.error(
+                    Code.OVER_LIMIT,
+                    f"the job `{job.key}` would have over {limits.MAX_JOB_CLUSTERS} clusters",
+                    "batches",
+                    name,
+                )
             modes = {
                 compute.serverless.performance_target or "PERFORMANCE_OPTIMIZED"
                 for compute in computes.values()
@@ -127,6 +141,7 @@ def check_job_limits(warehouse: Warehouse, plan: Plan, target: str, report: Repo
             }
             if len(modes) > 1:
                 report.error(
+                    Code.INVALID_COMPUTE,
                     f"a job has one `performance_target`, and the loads of `{job.key}` ask for {listed(sorted(modes))}",
                     "batches",
                     name,
@@ -137,4 +152,4 @@ def check_job_limits(warehouse: Warehouse, plan: Plan, target: str, report: Repo
                     message = (
                         f"`{job.key}` has {lanes} lanes on `{key}`, over a cluster's {limits.MAX_LANES_ON_A_CLUSTER}"
                     )
-                    report.warn(f"{message}; lower `threads`", "batches", name, "threads")
+                    report.warn(Code.OVER_LIMIT, f"{message}; lower `threads`", "batches", name, "threads")

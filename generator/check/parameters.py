@@ -4,6 +4,7 @@ import re
 
 from generator.analyze.binding import working_task
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.model.limits import MAX_PARAMETER_CHARACTERS
@@ -42,7 +43,9 @@ def declared_parameters(metadata: Metadata, report: Report) -> dict[str, str]:
             if other != default:
                 message = f"`{name}` defaults to `{default}` here but to `{other}` at {report.place(*where)}"
                 report.error(
-                    f"{message}; a parameter has one value in a run, and `constants` can differ by load", *path
+                    Code.PARAMETER_CLASH,
+                    f"{message}; a parameter has one value in a run, and `constants` can differ by load",
+                    *path,
                 )
     defaults = {name: first[name][0] for name in sorted(first)}
     overrides: dict[KeyPath, dict[str, str]] = {
@@ -52,12 +55,15 @@ def declared_parameters(metadata: Metadata, report: Report) -> dict[str, str]:
         for name, value in parameters.items():
             _check_value(value, (*owner, "parameters", name), report)
             if name not in defaults:
-                report.unknown("parameter", name, defaults, report.place(*owner, "parameters", name))
+                report.unknown(
+                    Code.UNKNOWN_PARAMETER, "parameter", name, defaults, report.place(*owner, "parameters", name)
+                )
         values = defaults | parameters
         if sum(len(name) + len(value) + 6 for name, value in values.items()) > MAX_PARAMETER_CHARACTERS - _OURS:
             longest = max(values, key=lambda name: (len(values[name]), name))
             path = (*owner, "parameters", longest) if longest in parameters else first[longest][1]
             report.error(
+                Code.OVER_LIMIT,
                 f"a job's parameters hold {MAX_PARAMETER_CHARACTERS:,} characters, ours included; use `constants`",
                 *path,
             )
@@ -86,13 +92,14 @@ def check_task_parameters(warehouse: Warehouse, report: Report) -> None:
                 passed_on = re.sub(r"[\s`]", "", value) == f"{{{{job.parameters.{parameter}}}}}"
                 if (parameter in reaching[load.settings.batch] or is_ours(parameter)) and not passed_on:
                     message = f"the job parameter `{parameter}` would silently override this value; rename one of them"
-                    report.error(message, "loads", name, "task", kind, key, parameter)
+                    report.error(Code.PARAMETER_CLASH, message, "loads", name, "task", kind, key, parameter)
 
 
 def _check_value(value: str, path: KeyPath, report: Report) -> None:
     for reference in re.findall(r"\{\{\s*(.*?)\s*\}\}", value):
         if not DYNAMIC_VALUE.fullmatch(reference):
             report.error(
+                Code.UNKNOWN_REFERENCE,
                 f"Databricks does not resolve `{{{{{reference}}}}}` in a job parameter's default; "
                 "it knows values such as `{{job.start_time.iso_date}}`",
                 *path,

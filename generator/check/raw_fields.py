@@ -9,6 +9,7 @@ from generator.analyze.binding import working_task
 from generator.analyze.warehouse import Warehouse
 from generator.check.compute import Faults, cluster_faults, literal_secrets, project_script, script_faults
 from generator.check.parameters import DYNAMIC_VALUE
+from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
 from generator.model import limits
 from generator.model.alerts import EVENTS, Alerts
@@ -30,22 +31,22 @@ def check_raw_fields(warehouse: Warehouse, target: str, report: Report) -> None:
             faults = [*_task_faults(level.raw_task, project, target), *_alert_faults(level.raw_task, level)]
             faults += [(f"use {_OURS_INSTEAD[key]}", (key,)) for key in _OURS_INSTEAD if level.raw_task.get(key)]
             for message, where in faults:
-                report.error(message, *path, "raw_task", *where)
+                report.error(Code.INVALID_API_FIELD, message, *path, "raw_task", *where)
     for name, load in warehouse.loads.items():
         if task := load.program.task:
             faults = [*_task_faults(task, project, target), *_alert_faults(task, variant.loads[name])]
             for message, where in faults:
-                report.error(message, "loads", name, "task", *where)
+                report.error(Code.INVALID_API_FIELD, message, "loads", name, "task", *where)
     jobs = {("defaults",): project.defaults} | {("batches", name): batch for name, batch in project.batches.items()}
     for path, owner in (jobs | {("workflows", name): workflow for name, workflow in project.workflows.items()}).items():
         for message, where in (*_job_faults(owner.raw_job, owner), *_alert_faults(owner.raw_job, owner)):
-            report.error(message, *path, "raw_job", *where)
+            report.error(Code.INVALID_API_FIELD, message, *path, "raw_job", *where)
     for extra in (extra for extra in warehouse.extras.resources if extra.type == "jobs"):
         tasks = [task for task in _part(extra.settings, "tasks", list) if isinstance(task, dict)]
         keys = [str(task.get("task_key")) for task in tasks]
         for other in (other for task in tasks for other in _part(task, "depends_on", list)):
             if (key := _part(other, "task_key", str)) not in keys:
-                report.unknown("task", key, keys, extra.place, f"the job `{extra.key}` waits for it")
+                report.unknown(Code.UNKNOWN_TASK, "task", key, keys, extra.place, f"the job `{extra.key}` waits for it")
 
 
 def _part(fields: Any, key: str, kind: type = dict) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import networkx as nx
 
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.model.project import Project
@@ -32,7 +33,7 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
     declared = {name: report.place("variables", name) for name in project.variables}
     for name, place in (*declared.items(), *extras.variables.items()):
         if name in variables or declared.get(name, place) != place:
-            report.at(place, f"the bundle has a variable `{name}` already; rename this one")
+            report.at(place, Code.KEY_CLASH, f"the bundle has a variable `{name}` already; rename this one")
     known = {*BUILT_IN, *(f"var.{name}" for name in (*variables, *declared, *extras.variables))}
     resources = {
         *(f"resources.jobs.{key}" for key in job_keys),
@@ -47,19 +48,29 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
         for _, text in _texts(extra.settings, ()):
             for reference in re.findall(r"\$\{((?:var|resources\.\w+)\.[\w-]+)", text):
                 if reference not in known | resources:
-                    report.unknown("bundle reference", reference, known | resources, extra.place)
+                    report.unknown(
+                        Code.UNKNOWN_REFERENCE, "bundle reference", reference, known | resources, extra.place
+                    )
     for path, text in texts:
         if "install" in path[:5]:
-            report.error("the init script is a file, in which `${...}` is not resolved", *path)
+            report.error(Code.UNKNOWN_REFERENCE, "the init script is a file, in which `${...}` is not resolved", *path)
             continue
         for reference, closed in re.findall(r"\$\{([^}]*)(\}?)", text):
             parts = re.split(r"[.\[]", reference)
             if parts[0] == "resources" and closed:
                 if ".".join(parts[:3]) not in resources or len(parts) < 4:
-                    report.unknown("resource", reference, (f"{key}.id" for key in resources), report.place(*path))
+                    report.unknown(
+                        Code.UNKNOWN_REFERENCE,
+                        "resource",
+                        reference,
+                        (f"{key}.id" for key in resources),
+                        report.place(*path),
+                    )
             elif not closed or not (reference in known or (parts[0] == "var" and ".".join(parts[:2]) in known)):
                 advice = "the CLI takes every `${` for one, and nothing escapes it"
-                report.unknown("bundle reference", reference, known, report.place(*path), advice)
+                report.unknown(
+                    Code.UNKNOWN_REFERENCE, "bundle reference", reference, known, report.place(*path), advice
+                )
 
 
 def _check_cycles(project: Project, report: Report) -> None:
@@ -70,7 +81,10 @@ def _check_cycles(project: Project, report: Report) -> None:
         graph = nx.DiGraph((name, other) for name in values for other in re.findall(r"\$\{var\.([\w-]+)", values[name]))
         for cycle in cycles(graph):
             report.error(
-                f"variables refer to each other in a cycle: {' -> '.join(reversed(cycle))}", "variables", cycle[0]
+                Code.CYCLE,
+                f"variables refer to each other in a cycle: {' -> '.join(reversed(cycle))}",
+                "variables",
+                cycle[0],
             )
 
 

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import listed
 from generator.diagnostics.report import Report
 from generator.model.project import Project
@@ -14,22 +15,44 @@ def check_targets(warehouse: Warehouse, report: Report) -> None:
         for name, entry in entries.items():
             for index, target in enumerate(entry.targets or ()):
                 if target not in project.targets:
-                    report.unknown("target", target, project.targets, report.place(section, name, "targets", index))
+                    report.unknown(
+                        Code.UNKNOWN_TARGET,
+                        "target",
+                        target,
+                        project.targets,
+                        report.place(section, name, "targets", index),
+                    )
     defaults = sorted(name for name, target in project.targets.items() if target.default)
     if len(defaults) > 1:
-        report.error(f"only one target can be the default, not {listed(defaults)}", "targets", defaults[1], "default")
+        report.error(
+            Code.INVALID_TARGET,
+            f"only one target can be the default, not {listed(defaults)}",
+            "targets",
+            defaults[1],
+            "default",
+        )
     variables = [*project.variables, *warehouse.extras.variables]
     for name, settings in project.targets.items():
         _check_paths(name, project, report.for_target(name))
         for variable in settings.variables.keys() - variables:
-            report.unknown("variable", variable, variables, report.place("targets", name, "variables", variable))
+            report.unknown(
+                Code.UNKNOWN_REFERENCE,
+                "variable",
+                variable,
+                variables,
+                report.place("targets", name, "variables", variable),
+            )
     schemas = {load.table.schema for load in warehouse.loads.values()}
     for first, second in combinations(sorted(project.targets), 2):
         if shared := _homes(first, project, schemas) & _homes(second, project, schemas):
             blamed = second if project.targets[second].catalog else first
             message = f"the targets `{first}` and `{second}` would both write to `{min(shared)[1]}` on one host"
             report.error(
-                f"{message}; give one its own `catalog`, `schema_prefix` or `host`", "targets", blamed, "catalog"
+                Code.TARGETS_OVERLAP,
+                f"{message}; give one its own `catalog`, `schema_prefix` or `host`",
+                "targets",
+                blamed,
+                "catalog",
             )
 
 
@@ -49,6 +72,14 @@ def _check_paths(name: str, project: Project, report: Report) -> None:
         personal = not path or path.startswith("~") or "${workspace." in path or "@" in path
         if project.mode(name) == "development" and not personal:
             advice = "put `${workspace.current_user.short_name}` in it"
-            report.error(f"in development mode the CLI wants each developer's own `{key}` for `{name}`; {advice}", key)
+            report.error(
+                Code.INVALID_TARGET,
+                f"in development mode the CLI wants each developer's own `{key}` for `{name}`; {advice}",
+                key,
+            )
     if (target.root_path or "").startswith(("/Workspace/Shared", "/Shared")):
-        report.warn("every user can change files under /Workspace/Shared, and the CLI warns of it", "root_path")
+        report.warn(
+            Code.INVALID_TARGET,
+            "every user can change files under /Workspace/Shared, and the CLI warns of it",
+            "root_path",
+        )

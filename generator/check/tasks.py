@@ -5,6 +5,7 @@ from typing import Any
 
 from generator.analyze.binding import binding, compute_libraries, from_git, project_library, working_task
 from generator.analyze.warehouse import CheckedLoad, Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
 from generator.model.files import in_project
 from generator.reader.metadata import Variant
@@ -14,10 +15,14 @@ def check_tasks(warehouse: Warehouse, variant: Variant, report: Report) -> None:
     project = variant.project
     for path, level in variant.levels():
         if level.compute and level.compute not in project.compute:
-            report.unknown("compute", level.compute, project.compute, report.place(*path, "compute"))
+            report.unknown(
+                Code.UNKNOWN_COMPUTE, "compute", level.compute, project.compute, report.place(*path, "compute")
+            )
     for name, batch in project.batches.items():
         if project.git and "git_source" in batch.raw_job | project.defaults.raw_job:
-            report.error("a job has one Git source, and the project's `git` is it", "batches", name, "raw_job")
+            report.error(
+                Code.INVALID_TASK, "a job has one Git source, and the project's `git` is it", "batches", name, "raw_job"
+            )
     libraries = {
         (path, bool(compute.serverless)): library
         for name, compute in project.compute.items()
@@ -30,7 +35,7 @@ def check_tasks(warehouse: Warehouse, variant: Variant, report: Report) -> None:
         _check_effect(load, variant, bool(bound and bound.compute), report)
     for (path, serverless), library in libraries.items():
         if fault := _library_fault(library, serverless):
-            report.error(fault, *path)
+            report.error(Code.INVALID_LIBRARY, fault, *path)
         elif file := project_library(library):
             warehouse.metadata.files.ship(file[1], report.place(*path))
 
@@ -62,6 +67,7 @@ def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, rep
     types = {key for key in settings.raw_task if key.endswith("_task")} - set(load.program.task or ["notebook_task"])
     if types:
         report.error(
+            Code.INVALID_TASK,
             f"a task has one type, and this load has its own; write `{min(types)}` as a `task` load",
             *path,
             "raw_task",
@@ -72,14 +78,19 @@ def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, rep
     task = working_task(load.program.task)
     if settings.compute and not on_our_compute:
         report.error(
-            "this task does not run on the compute named here: it has its own, or needs none", *path, "compute"
+            Code.NO_EFFECT,
+            "this task does not run on the compute named here: it has its own, or needs none",
+            *path,
+            "compute",
         )
     if (settings.libraries or task.get("libraries")) and not binding(load, variant):
-        report.error("this kind of task takes no libraries", *path, "libraries")
+        report.error(Code.INVALID_LIBRARY, "this kind of task takes no libraries", *path, "libraries")
     if "spark_submit_task" in task and "new_cluster" not in task:
-        report.error("a `spark_submit_task` needs a `new_cluster` of its own", *path, "task")
+        report.error(Code.INVALID_TASK, "a `spark_submit_task` needs a `new_cluster` of its own", *path, "task")
     for key in ("retries", "timeout", "notify", "expected_duration") if "condition_task" in task else ():
         if getattr(settings, key):
-            report.error(f"a condition task takes no `{key}`", *path, key)
+            report.error(Code.INVALID_TASK, f"a condition task takes no `{key}`", *path, key)
     if from_git(task) and not variant.project.has_git_source(settings.batch):
-        report.error("`source: GIT` needs the project's `git` settings, in every target", *path, "task")
+        report.error(
+            Code.INVALID_TASK, "`source: GIT` needs the project's `git` settings, in every target", *path, "task"
+        )

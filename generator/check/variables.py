@@ -3,6 +3,7 @@
 import re
 
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
 from generator.model.compute import Compute
 
@@ -31,7 +32,10 @@ def generated_variables(warehouse: Warehouse, report: Report) -> set[str]:
     for name in warehouse.parameters:
         if (variable := parameter_variable(name)) in names:
             report.error(
-                f"the parameter `{name}` needs the variable `{variable}`, which is taken; rename it", "parameters", name
+                Code.KEY_CLASH,
+                f"the parameter `{name}` needs the variable `{variable}`, which is taken; rename it",
+                "parameters",
+                name,
             )
         names.add(variable)
     return names

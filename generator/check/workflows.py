@@ -1,6 +1,7 @@
 """Workflows: the batches that they name, share or miss."""
 
 from generator.analyze.warehouse import Warehouse
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import listed, suggest
 from generator.diagnostics.report import Report
 from generator.loads.common.kind import NotebookKind
@@ -16,15 +17,21 @@ def check_workflows(warehouse: Warehouse, report: Report) -> None:
         for name, workflow in variant.project.workflows.items():
             for index, batch in enumerate(workflow.batches or ()):
                 if batch not in variant.project.batches:
-                    here.unknown("batch", batch, warehouse.batches, here.place("workflows", name, "batches", index))
+                    here.unknown(
+                        Code.UNKNOWN_BATCH,
+                        "batch",
+                        batch,
+                        warehouse.batches,
+                        here.place("workflows", name, "batches", index),
+                    )
         workflows = warehouse.workflows_in(target)
         for batch in warehouse.batches_in(target):
             holders = [name for name, batches in workflows.items() if batch in batches]
             if len(holders) > 1:
                 message = f"{listed(holders)} share the batch `{batch}`, so a run of one may queue behind the other's"
-                here.warn(message, "workflows", holders[1], "batches")
+                here.warn(Code.SHARED_BATCH, message, "workflows", holders[1], "batches")
             elif not holders:
-                here.warn(f"no workflow runs the batch `{batch}`", "batches", batch)
+                here.warn(Code.IDLE_BATCH, f"no workflow runs the batch `{batch}`", "batches", batch)
         for name, batches in workflows.items():
             _check_pace(name, batches, variant.project, here)
         grains: dict[str, str] = {name: variant.project.workflows[name].grain or "day" for name in workflows}
@@ -47,7 +54,7 @@ def check_watched_tables(warehouse: Warehouse, around: Surroundings) -> None:
                     place = around.report.for_target(target).place(
                         "workflows", name, "trigger", "table_update", "tables", index
                     )
-                    around.report.unknown("table", table, known, place, NOT_OURS)
+                    around.report.unknown(Code.UNKNOWN_TABLE, "table", table, known, place, NOT_OURS)
 
 
 def _check_pace(name: str, batches: tuple[str, ...], project: Project, report: Report) -> None:
@@ -59,10 +66,14 @@ def _check_pace(name: str, batches: tuple[str, ...], project: Project, report: R
     ]
     if narrow:
         message = f"its runs will still queue at {listed(narrow)}; raise `max_concurrent_runs` there too"
-        report.warn(message, "workflows", name, "max_concurrent_runs")
+        report.warn(Code.CROWDED_RUNS, message, "workflows", name, "max_concurrent_runs")
     if workflow.grain == "hour" and workflow.schedule and fires_twice(workflow.schedule.cron, "hour"):
         report.warn(
-            "this fires several times an hour, and each run replaces that hour's delivery", "workflows", name, "grain"
+            Code.CROWDED_RUNS,
+            "this fires several times an hour, and each run replaces that hour's delivery",
+            "workflows",
+            name,
+            "grain",
         )
 
 
@@ -70,14 +81,19 @@ def _check_empty_batches(warehouse: Warehouse, report: Report) -> None:
     if report.unread or report.refused:
         return
     if not warehouse.loads:
-        report.warn("there are no loads yet; add a `.sql` file in a batch's folder", "project")
+        report.warn(Code.IDLE_BATCH, "there are no loads yet; add a `.sql` file in a batch's folder", "project")
     used = {load.batch for load in warehouse.metadata.loads.values()}
     for batch in warehouse.project.batches.keys() - used:
         hint = suggest(batch, used)
         if "did you mean" in hint and warehouse.project.batches[batch].model_fields_set:
-            report.error(f"no load is in the batch `{batch}`, so its settings have no effect{hint}", "batches", batch)
+            report.error(
+                Code.NO_EFFECT,
+                f"no load is in the batch `{batch}`, so its settings have no effect{hint}",
+                "batches",
+                batch,
+            )
         else:
-            report.warn(f"no load is in the batch `{batch}`, so it has no job", "batches", batch)
+            report.warn(Code.IDLE_BATCH, f"no load is in the batch `{batch}`, so it has no job", "batches", batch)
 
 
 def _check_edges_leaving(
@@ -99,10 +115,22 @@ def _check_edges_leaving(
                 continue
             if report.target not in (warehouse.project.batches[batch].targets or (report.target,)):
                 report.at(
-                    place, f"`{name}` needs `{need}`, which the target `{report.target}` never runs", warning=True
+                    place,
+                    Code.DEPENDENCY_OUTSIDE_WORKFLOW,
+                    f"`{name}` needs `{need}`, which the target `{report.target}` never runs",
+                    warning=True,
                 )
             elif need not in required:
                 message = f"`{name}` needs `{need}`, which the workflow `{workflow}` does not run"
-                report.at(place, f"{message}; add `requires: {need}` to wait for it", warning=True)
+                report.at(
+                    place,
+                    Code.DEPENDENCY_OUTSIDE_WORKFLOW,
+                    f"{message}; add `requires: {need}` to wait for it",
+                    warning=True,
+                )
             elif theirs and grains[workflow] not in theirs:
-                report.at(place, f"`{name}` requires `{need}` for the same `dt`, but their workflows differ in `grain`")
+                report.at(
+                    place,
+                    Code.INVALID_REQUIREMENT,
+                    f"`{name}` requires `{need}` for the same `dt`, but their workflows differ in `grain`",
+                )

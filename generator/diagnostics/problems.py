@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from generator.diagnostics.codes import Code
+
 #: The keys and list positions that lead to a value.
 KeyPath = tuple[str | int, ...]
 
@@ -19,14 +21,18 @@ class Place(NamedTuple):
         return f"{self.path}:{self.line}"
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Problem:
     place: Place
+    code: Code
     message: str
     warning: bool = False
 
     def __str__(self) -> str:
         return f"{self.place}: {'warning: ' if self.warning else ''}{self.message}"
+
+    def __lt__(self, other: "Problem") -> bool:
+        return (self.place, self.message, self.code) < (other.place, other.message, other.code)
 
 
 class Refusal(Exception):

@@ -1,8 +1,9 @@
 """Collects the problems of one build, and knows the file and line of every value."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, suggest
 
 #: Finding the nearest of thousands of names is slow, and nobody reads this far.
@@ -40,20 +41,24 @@ class Report:
     def for_target(self, target: str) -> "Report":
         return replace(self, target=target)
 
-    def at(self, place: Place, message: str, warning: bool = False) -> None:
-        self.problems.append(Problem(place, message, warning))
+    def at(self, place: Place, code: Code, message: str, warning: bool = False) -> None:
+        self.problems.append(Problem(place, code, message, warning))
 
-    def error(self, message: str, *path: str | int) -> None:
+    def complaints(self, code: Code) -> Callable[[Place, str], None]:
+        """For a reader of one format, whose problems are all of a kind."""
+        return lambda place, message: self.at(place, code, message)
+
+    def error(self, code: Code, message: str, *path: str | int) -> None:
         if path not in self.pruned:
-            self.at(self.place(*path), message)
+            self.at(self.place(*path), code, message)
 
-    def warn(self, message: str, *path: str | int) -> None:
-        self.at(self.place(*path), message, warning=True)
+    def warn(self, code: Code, message: str, *path: str | int) -> None:
+        self.at(self.place(*path), code, message, warning=True)
 
-    def unknown(self, noun: str, name: str, known: Iterable[str], place: Place, advice: str = "") -> None:
+    def unknown(self, code: Code, noun: str, name: str, known: Iterable[str], place: Place, advice: str = "") -> None:
         if not self.unread and name.lower() not in self.refused:
             nearest = suggest(name, known) if len(self.problems) < _MAX_SUGGESTIONS else ""
-            self.at(place, f"unknown {noun} `{name}`{f' ({advice})' if advice else ''}{nearest}")
+            self.at(place, code, f"unknown {noun} `{name}`{f' ({advice})' if advice else ''}{nearest}")
 
     def stop_on_errors(self) -> None:
         if errors := [problem for problem in self.problems if not problem.warning]:

@@ -8,6 +8,7 @@ from typing import Any
 from generator.bundle.emitter import to_yaml
 from generator.check import variables as generated
 from generator.compiler import Compilation
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, Refusal, listed, suggest
 from generator.importers.job_files import JobFiles
 from generator.importers.job_metadata import Destination, job_metadata
@@ -96,7 +97,7 @@ def _job_keys(jobs: Sequence[Job], into: Destination) -> list[str]:
     for key, job in zip(keys, jobs, strict=True):
         if key.lower() in into.jobs:
             message = f"the project has a job `{key}` already; remove that, or import this one with --name NAME"
-            raise BadMetadata([Problem(job.home, message)])
+            raise BadMetadata([Problem(job.home, Code.NOT_IMPORTABLE, message)])
     return [claim(into.jobs, key) for key in keys]
 
 
@@ -196,7 +197,9 @@ def _buildable(
         if not dispensable:
             raise BadMetadata(
                 Problem(
-                    origins.get(path[:2], home), f"`{dotted(path) or problem.place}` would not build: {problem.message}"
+                    origins.get(path[:2], home),
+                    Code.NOT_IMPORTABLE,
+                    f"`{dotted(path) or problem.place}` would not build: {problem.message}",
                 )
                 for problem, path in found.items()
             )

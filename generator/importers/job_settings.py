@@ -6,6 +6,7 @@ from typing import Any
 
 from generator.analyze.binding import working_task
 from generator.bundle.resolve import REFERENCE
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Problem
 from generator.importers.job_source import Job, section
 from generator.importers.proposal import Notes
@@ -38,7 +39,7 @@ def typed_settings(job: Job, variables: dict[str, Any], notes: Notes) -> dict[st
     faults: list[Invalid] = []
     typed: dict[str, Any] = conform(settings, "JobSettings", faults)
     if faults := faults or list(_faults(typed)):
-        raise BadMetadata(Problem(job.place(*fault.path), str(fault)) for fault in faults)
+        raise BadMetadata(Problem(job.place(*fault.path), Code.NOT_IMPORTABLE, str(fault)) for fault in faults)
     return typed
 
 
@@ -80,7 +81,13 @@ def _inlined(job: Job, variables: dict[str, Any], notes: Notes) -> dict[str, Any
         if value is None or not (scalars or isinstance(value, dict | list)):
             return match[0]
         if name in within or len(within) > 10 or next(budget, None) is None:
-            raise BadMetadata([Problem(job.home, f"the variable `{name}` refers to itself, or to too many others")])
+            raise BadMetadata(
+                [
+                    Problem(
+                        job.home, Code.NOT_IMPORTABLE, f"the variable `{name}` refers to itself, or to too many others"
+                    )
+                ]
+            )
         for step in filter(None, steps):
             items = {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
             value = items.get(step) if isinstance(items, dict) else None
@@ -109,7 +116,13 @@ def _said(value: Any, kind: str, path: KeyPath, job: Job, notes: Notes) -> Any:
             or kind in ("Task", "TaskDependency")
             or "_task" in str(path[-1])
         ):
-            raise BadMetadata([Problem(job.place(*path), f"`{value}` is not defined, and the tasks depend on it")])
+            raise BadMetadata(
+                [
+                    Problem(
+                        job.place(*path), Code.NOT_IMPORTABLE, f"`{value}` is not defined, and the tasks depend on it"
+                    )
+                ]
+            )
         notes.to_supply.append(f"`{dotted(path)}` ({job.place(*path)}), which was the undefined `{value}`")
         return {} if kind == "ClusterSpec" else None
     if isinstance(value, list) and kind.endswith("[]"):

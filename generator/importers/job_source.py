@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, listed
 from generator.importers.proposal import Notes
 from generator.model.inherited import merged
@@ -87,7 +88,7 @@ def _exported_jobs(document: Document, path: str) -> list[Job]:
         export = section(document.data, *start)
         if export.get("has_more") == "true" or export.get("next_page_token"):
             message = "this is only the first page of the job's tasks; import the live job, by its id"
-            raise BadMetadata([Problem(document.places.get(start, Place(path)), message)])
+            raise BadMetadata([Problem(document.places.get(start, Place(path)), Code.NOT_IMPORTABLE, message)])
         where = (*start, *[key for key in ("settings", "new_settings") if key in export][:1])
         settings = section(document.data, *where)
         if "tasks" in settings or any(key.endswith("_task") for key in settings):
@@ -100,7 +101,7 @@ def _exported_jobs(document: Document, path: str) -> list[Job]:
             jobs.append(replace(job, runs_as=export.get("run_as_user_name")))
     if not jobs or len(jobs) < len(starts):
         expected = "a bundle file with `resources.jobs`, or the JSON of `databricks jobs get`"
-        raise BadMetadata([Problem(Place(path), f"found no job with tasks here; give {expected}")])
+        raise BadMetadata([Problem(Place(path), Code.NOT_IMPORTABLE, f"found no job with tasks here; give {expected}")])
     return jobs
 
 
@@ -126,7 +127,7 @@ def _document(file: Path) -> Document:
             raise Unreadable("a bundle file holds one YAML document", min(documents[1].places.values()).line)
         return documents[0] if documents else Document({}, {})
     except Unreadable as fault:
-        raise BadMetadata([Problem(Place(file.as_posix(), fault.line), str(fault))]) from None
+        raise BadMetadata([Problem(Place(file.as_posix(), fault.line), Code.NOT_IMPORTABLE, str(fault))]) from None
 
 
 def _from_json(text: str, path: str) -> Document:

@@ -71,8 +71,10 @@ def trial(metadata: Path, files: Mapping[str, bytes]) -> list[Problem]:
         except BadMetadata as faults:
             start = f"{copy.as_posix()}/"
             return [
-                Problem(Place(place.path.removeprefix(start), place.line), message.replace(start, ""))
-                for place, message in ((problem.place, problem.message) for problem in faults.problems)
+                Problem(Place(place.path.removeprefix(start), place.line), code, message.replace(start, ""))
+                for place, code, message in (
+                    (problem.place, problem.code, problem.message) for problem in faults.problems
+                )
             ]
     return []
 

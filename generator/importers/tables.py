@@ -8,6 +8,7 @@ from typing import Any
 
 from generator.bundle.emitter import OneLine, to_yaml
 from generator.compiler import Compilation
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, Problem, Refusal, listed, suggest
 from generator.importers.layout import metadata_yaml
 from generator.importers.proposal import PROJECT_FILE, Notes, Proposal, claim, existing_project, folder_name, trial
@@ -98,7 +99,11 @@ def propose_tables(tables: list[SourceTable], choices: Choices, metadata: Path, 
     if problems := trial(metadata, files):
         places = {f"{entities[name].name}.yml": table.place for name, table in new.items()}
         raise BadMetadata(
-            Problem(places.get(Path(place.path).name, origin), f"{place.path} would not build: {message}")
+            Problem(
+                places.get(Path(place.path).name, origin),
+                Code.NOT_IMPORTABLE,
+                f"{place.path} would not build: {message}",
+            )
             for place, message in ((problem.place, problem.message) for problem in problems)
         )
     return Proposal(summary, files, notes)
@@ -148,7 +153,15 @@ def _entity(table: SourceTable, known: _Known, taken: set[str], notes: Notes) ->
 def _staged_names(columns: Sequence[str], entity: Entity, table: SourceTable) -> tuple[str, ...]:
     names = {column["from"].lower(): name for name, column in entity.columns.items()}
     if unknown := [column for column in columns if column.lower() not in names]:
-        raise BadMetadata([Problem(table.place, f"a key of `{table}` names `{unknown[0]}`, which is not its column")])
+        raise BadMetadata(
+            [
+                Problem(
+                    table.place,
+                    Code.NOT_IMPORTABLE,
+                    f"a key of `{table}` names `{unknown[0]}`, which is not its column",
+                )
+            ]
+        )
     return tuple(dict.fromkeys(names[column.lower()] for column in columns))
 
 

@@ -14,6 +14,7 @@ from sqlglot import Dialect, TokenType
 from sqlglot.dialects import DIALECTS
 from sqlglot.errors import TokenError
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, Place, Problem, Refusal, suggest
 from generator.importers.proposal import Notes
 from generator.importers.tables_source import Column, ForeignKey, SourceTable, find_table
@@ -70,9 +71,11 @@ def read_ddl(files: Sequence[Path], dialect: str, notes: Notes) -> list[SourceTa
                 tables.remove(partition)
                 notes.left_out.append(f"`{partition}`, whose rows are in `{'.'.join(name)}` as a partition")
     except Unreadable as fault:
-        raise BadMetadata([Problem(Place(place.path, fault.line), str(fault))]) from None
+        raise BadMetadata([Problem(Place(place.path, fault.line), Code.NOT_IMPORTABLE, str(fault))]) from None
     if not tables:
-        raise BadMetadata([Problem(Place(files[0].as_posix()), f"found no CREATE TABLE with columns; {_ADVICE}")])
+        raise BadMetadata(
+            [Problem(Place(files[0].as_posix()), Code.NOT_IMPORTABLE, f"found no CREATE TABLE with columns; {_ADVICE}")]
+        )
     return tables
 
 

@@ -3,6 +3,7 @@
 import ast
 import warnings
 
+from generator.diagnostics.codes import Code
 from generator.loads.common.kind import NotebookKind, Program
 from generator.loads.common.scope import Scope
 from generator.model.files import LIB, NOTEBOOK_HEADER
@@ -24,7 +25,12 @@ class Python(NotebookKind):
                 compile(module, self.name, "exec", dont_inherit=True)  # finds a stray `return`, which parsing does not
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             cause = getattr(error, "msg", None) or error
-            scope.problem(f"the Python does not parse: {cause}", "python", line=getattr(error, "lineno", None) or 1)
+            scope.problem(
+                Code.INVALID_PYTHON,
+                f"the Python does not parse: {cause}",
+                "python",
+                line=getattr(error, "lineno", None) or 1,
+            )
             return Program()
         _check_entry_point(module, scope)
         self._check_reads(module, scope)
@@ -48,7 +54,9 @@ class Python(NotebookKind):
                     schema, _, name = table.lower().partition(".")
                     if (writer := scope.around.writers.get(Table(schema, name), self.name)) not in listed:
                         message = f"this reads `{table}`; add `{writer}` to the load's `depends_on`"
-                        scope.around.report.at(scope.place("python", line=node.lineno), message, warning=True)
+                        scope.around.report.at(
+                            scope.place("python", line=node.lineno), Code.INVALID_PYTHON, message, warning=True
+                        )
 
 
 def _check_entry_point(module: ast.Module, scope: Scope) -> None:
@@ -56,13 +64,17 @@ def _check_entry_point(module: ast.Module, scope: Scope) -> None:
         if isinstance(node, ast.FunctionDef) and node.name == "load":
             positional = len(node.args.posonlyargs + node.args.args)
             if positional - len(node.args.defaults) > 1 or not (positional or node.args.vararg):
-                scope.problem("`load` must take one argument: `def load(run):`", "python", line=node.lineno)
+                scope.problem(
+                    Code.INVALID_PYTHON, "`load` must take one argument: `def load(run):`", "python", line=node.lineno
+                )
             return
         if isinstance(node, ast.ImportFrom) and any((alias.asname or alias.name) == "load" for alias in node.names):
             return
         if isinstance(node, ast.Assign) and any(ast.unparse(target) == "load" for target in node.targets):
             return
-    scope.problem("a Python load needs `def load(run):`; shared modules belong in `_lib/`", "python", line=1)
+    scope.problem(
+        Code.INVALID_PYTHON, "a Python load needs `def load(run):`; shared modules belong in `_lib/`", "python", line=1
+    )
 
 
 KIND = Python

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Literal
 
+from generator.diagnostics.codes import Code
 from generator.loads.common.kind import Program, TableKind
 from generator.loads.common.scope import Input, Scope
 from generator.loads.common.sql_names import owned_as, resolved
@@ -46,13 +47,13 @@ class Sql(TableKind):
 
     def compile(self, scope: Scope) -> Program:
         if isinstance(self.statements, BadSql):
-            scope.problem(str(self.statements), "sql", line=self._line(self.statements.offset))
+            scope.problem(Code.INVALID_SQL, str(self.statements), "sql", line=self._line(self.statements.offset))
             return Program()
         store = self.store or ("table" if self.is_query else "script")
         self._check_settings(store, scope)
         if not self.store and not self.is_query and (last := self.statements[-1]).is_query:
             message = "a script throws this result away; make it one query, INSERT it, or state `store: script`"
-            scope.problem(message, "sql", line=self._line(last.words[0].start()))
+            scope.problem(Code.INVALID_SQL, message, "sql", line=self._line(last.words[0].start()))
         # A load may read its own table, which is not there before its first run. A view may not.
         own = () if store == "view" else self.writes(scope.table)
         texts, inputs = [], set()
@@ -62,11 +63,14 @@ class Sql(TableKind):
             texts.append(text)
             inputs |= read
         if Input(str(scope.table)) in inputs and store == "view":
-            scope.problem("a view cannot read itself", "sql")
+            scope.problem(Code.INVALID_SQL, "a view cannot read itself", "sql")
         for index, (table, _) in enumerate(scope.expectations()):
             if table and self.expect[index].input and table not in inputs:
                 scope.problem(
-                    f"this SQL does not read `{table.name}`, so the rule would never be checked", "expect", index
+                    Code.INVALID_SQL,
+                    f"this SQL does not read `{table.name}`, so the rule would never be checked",
+                    "expect",
+                    index,
                 )
         options = {"mode": store if store in ("slice", "merge") else None, "key": self.key, **self.table_options()}
         body = scope.render("loads/sql.py.j2", store=store, inputs=sorted(inputs), statements=texts, options=options)
@@ -79,21 +83,31 @@ class Sql(TableKind):
             scope.parameter(name, "sql", line=self._line(offset))
             if store == "view" or not statement.takes_parameters:
                 message = f"Databricks takes no parameter (`:{name}`) in a view or in DDL"
-                scope.problem(f"{message}; store a table, or use a separate INSERT", "sql", line=self._line(offset))
+                scope.problem(
+                    Code.INVALID_SQL,
+                    f"{message}; store a table, or use a separate INSERT",
+                    "sql",
+                    line=self._line(offset),
+                )
 
     def _check_settings(self, store: str, scope: Scope) -> None:
         if not self.is_query and store != "script":
-            scope.problem(f"`store: {store}` needs one query, and this is a script", "store")
+            scope.problem(Code.INVALID_SQL, f"`store: {store}` needs one query, and this is a script", "store")
         if (store == "merge") != bool(self.key):
-            scope.problem("`store: merge` and `key` need each other", "key" if self.key else "store")
+            scope.problem(Code.INVALID_SQL, "`store: merge` and `key` need each other", "key" if self.key else "store")
         for setting in {"view": ("properties", "cluster_by"), "script": self.table_options()}.get(store, ()):
             if getattr(self, setting):
-                scope.problem(f"`{setting}` has no effect on a {store}", setting)
+                scope.problem(Code.INVALID_SQL, f"`{setting}` has no effect on a {store}", setting)
         for index, rule in enumerate(self.expect):
             if store == "script" and not rule.input:
-                scope.problem("a script has no result to check before it writes; name an `input`", "expect", index)
+                scope.problem(
+                    Code.INVALID_SQL,
+                    "a script has no result to check before it writes; name an `input`",
+                    "expect",
+                    index,
+                )
             if store == "view" and rule.on_violation == "quarantine":
-                scope.problem("a view holds no rows, so it cannot set any aside", "expect", index)
+                scope.problem(Code.INVALID_SQL, "a view holds no rows, so it cannot set any aside", "expect", index)
 
     def _line(self, offset: int) -> int:
         return self.sql.count("\n", 0, offset) + 1

@@ -6,6 +6,7 @@ import posixpath
 import re
 from typing import Annotated, Any
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.loads.common.kind import Kind, Program
 from generator.loads.common.scope import Scope
@@ -34,7 +35,9 @@ class Task(Kind):
             scope.needs_one_job("reading another task's values", "task")
             if name not in scope.around.loads or scope.around.loads[name].batch != self.batch:
                 mates = (load.name for load in scope.around.loads.values() if load.batch == self.batch)
-                scope.around.report.unknown("task", name, mates, scope.place("task"), "it must be a load of this batch")
+                scope.around.report.unknown(
+                    Code.INVALID_TASK, "task", name, mates, scope.place("task"), "it must be a load of this batch"
+                )
         if "condition_task" in task:
             scope.needs_one_job("a condition task", "task")
         _check(task, scope, ("task",))
@@ -44,19 +47,26 @@ class Task(Kind):
 def _check(task: dict[str, Any], scope: Scope, path: KeyPath) -> None:
     types = [key for key in task if key.endswith("_task") and isinstance(task[key], dict)]
     if len(types) != 1:
-        scope.problem("a task needs exactly one key ending in `_task`, such as `notebook_task`", *path)
+        scope.problem(
+            Code.INVALID_TASK, "a task needs exactly one key ending in `_task`, such as `notebook_task`", *path
+        )
         return
     for key in ("job_cluster_key", "environment_key"):
         if key in task:
             scope.problem(
-                f"`{key}` is generated; define it under `compute`, and name that in the load's `compute`", *path, key
+                Code.INVALID_TASK,
+                f"`{key}` is generated; define it under `compute`, and name that in the load's `compute`",
+                *path,
+                key,
             )
     kind, settings = types[0], task[types[0]]
     if isinstance(inner := settings.get("task"), dict):
         _check(inner, scope, (*path, kind, "task"))
     if kind == "dbt_task" and settings.get("source") != "GIT" and in_project(settings.get("project_directory", "/")):
         advice = "put it in `_resources/`, and write `${workspace.file_path}/extra/FOLDER`"
-        scope.problem(f"a folder is not shipped from here; {advice}", *path, kind, "project_directory")
+        scope.problem(
+            Code.INVALID_TASK, f"a folder is not shipped from here; {advice}", *path, kind, "project_directory"
+        )
     if kind in PATH_KEYS:
         *above, key = PATH_KEYS[kind]
         holder = settings.get(above[0]) if above else settings
@@ -68,11 +78,13 @@ def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -
     """Ships a file of the project, and states every file's source: a deploy never takes one back that is left out."""
     file = holder[key]
     if file.startswith(("http://", "https://")):
-        scope.problem("this is a link; give the file's path, such as /Workspace/etl/orders", *path)
+        scope.problem(Code.INVALID_TASK, "this is a link; give the file's path, such as /Workspace/etl/orders", *path)
         return
     if holder.get("source") == "GIT":
         if not in_project(file) and not file.startswith("${"):
-            scope.problem("a path in Git counts from the repository's root, with no leading `/`", *path)
+            scope.problem(
+                Code.INVALID_TASK, "a path in Git counts from the repository's root, with no leading `/`", *path
+            )
         return
     if not re.match(r"\w+:", file):
         holder["source"] = "WORKSPACE"
@@ -84,6 +96,7 @@ def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -
         is_notebook = shipped.endswith(".ipynb") or content.partition(b"\n")[0].endswith(header)
         if is_notebook != (key == "notebook_path"):
             scope.problem(
+                Code.INVALID_TASK,
                 f"`{file}` is {'' if is_notebook else 'not '}a notebook: one starts with `{NOTEBOOK_HEADER}`",
                 *path,
             )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place
 from generator.diagnostics.report import Report
 from generator.model.limits import MAX_SHIPPED_BYTES
@@ -50,19 +51,28 @@ class ProjectFiles:
             self.copy(name, shipped_as(name, folder))
         elif name.startswith(".."):
             self.report.at(
-                place, f"`{path}` is outside the metadata folder; move it inside, or give a workspace or Volumes path"
+                place,
+                Code.UNSHIPPABLE_FILE,
+                f"`{path}` is outside the metadata folder; move it inside, or give a workspace or Volumes path",
             )
         else:
-            self.report.unknown("file", path, self.found, place, "paths count from the metadata folder")
+            self.report.unknown(
+                Code.UNKNOWN_FILE, "file", path, self.found, place, "paths count from the metadata folder"
+            )
         return shipped_as(name, folder)
 
     def copy(self, name: str, destination: str) -> None:
         file = self.found[name]
         if _UNPORTABLE.search(name):
-            self.report.at(Place(file.as_posix()), "Windows or the workspace cannot hold this file's name; rename it")
+            self.report.at(
+                Place(file.as_posix()),
+                Code.UNSHIPPABLE_FILE,
+                "Windows or the workspace cannot hold this file's name; rename it",
+            )
         elif file.stat().st_size > MAX_SHIPPED_BYTES:
             self.report.at(
                 Place(file.as_posix()),
+                Code.UNSHIPPABLE_FILE,
                 f"a workspace file holds at most {MAX_SHIPPED_BYTES >> 20} MB; put this one in a Volume",
             )
         elif destination not in self.shipped:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem
 from generator.diagnostics.report import FIRST_LINE, Report
 from generator.loads import KINDS
@@ -26,7 +27,13 @@ class Tree(NamedTuple):
 def find_files(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise BadMetadata(
-            [Problem(Place(folder.as_posix()), "there is no such folder; give --metadata DIR, or run `gen init`")]
+            [
+                Problem(
+                    Place(folder.as_posix()),
+                    Code.UNREADABLE_FILE,
+                    "there is no such folder; give --metadata DIR, or run `gen init`",
+                )
+            ]
         )
     found: dict[str, Path] = {}
     visited = set()
@@ -61,27 +68,34 @@ def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
                 _merge(document, name, tree, report)
                 spills += document.spills
         except Unreadable as fault:
-            report.at(Place(file.as_posix(), fault.line), str(fault))
+            report.at(Place(file.as_posix(), fault.line), Code.UNREADABLE_FILE, str(fault))
             report.unread.add(name)
         if len(tree.sources) + len(code) > MAX_LOADS:
-            raise BadMetadata([Problem(Place(file.as_posix()), f"a project can have at most {MAX_LOADS:,} loads")])
+            raise BadMetadata(
+                [Problem(Place(file.as_posix()), Code.OVER_LIMIT, f"a project can have at most {MAX_LOADS:,} loads")]
+            )
     for name, file, text in code:
         _add_code(name, file, text, tree, report)
     for place, note in spills:
         if note in tree.sources:
             advice = "if it belongs to `depends_on`, separate the names with spaces, or else reword the note"
-            report.at(place, f"the load `{note}` is in a column of notes, which is not read; {advice}", warning=True)
+            report.at(
+                place,
+                Code.INVALID_SHEET,
+                f"the load `{note}` is in a column of notes, which is not read; {advice}",
+                warning=True,
+            )
     return tree
 
 
 def _documents(file: Path, report: Report) -> Iterator[Document]:
     if file.suffix.lower() in (".yml", ".yaml"):
-        yield from parse_yaml(read_text(file), file.as_posix(), report.at)
+        yield from parse_yaml(read_text(file), file.as_posix(), report.complaints(Code.INVALID_YAML))
     elif file.name.lower() in SHEETS:
-        yield read_sheet(file, report.at)
+        yield read_sheet(file, report.complaints(Code.INVALID_SHEET))
     elif LIKE_A_SHEET.fullmatch(file.name):
         message = f"this file is not read; a sheet of loads is named {' or '.join(SHEETS)}"
-        report.at(Place(file.as_posix()), message, warning=True)
+        report.at(Place(file.as_posix()), Code.UNREAD_FILE, message, warning=True)
 
 
 def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:
@@ -89,7 +103,11 @@ def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:
     left_out: set[KeyPath] = set()
 
     def repeated(*path: str) -> None:
-        report.at(document.places[path], f"`{path[-1]}` is defined twice; it is also at {report.place(*path)}")
+        report.at(
+            document.places[path],
+            Code.DEFINED_TWICE,
+            f"`{path[-1]}` is defined twice; it is also at {report.place(*path)}",
+        )
         left_out.add(path)
 
     for section, value in document.data.items():
@@ -97,7 +115,9 @@ def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:
         if value is None and known is not None:
             continue
         if section == "loads" and not isinstance(value, dict):
-            report.at(document.places[section,], "`loads` must map each load's name to its settings")
+            report.at(
+                document.places[section,], Code.INVALID_VALUE, "`loads` must map each load's name to its settings"
+            )
             report.unread.add(source)
         elif isinstance(value, dict) and isinstance(known, dict):
             for name, entry in value.items():
@@ -127,7 +147,7 @@ def _add_code(source: str, file: Path, text: str, tree: Tree, report: Report) ->
     entry = tree.data["loads"].get(name) or {}
     if not isinstance(entry, dict) or any(key in entry for key in KINDS):
         other = report.place("loads", name, *(key for key in KINDS if key in entry))
-        report.at(place, f"the load `{name}` is defined twice; it is also at {other}")
+        report.at(place, Code.DEFINED_TWICE, f"the load `{name}` is defined twice; it is also at {other}")
         return
     tree.data["loads"][name] = {**entry, kind: text}
     tree.sources[name] = source

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, listed, suggest
 from generator.diagnostics.report import Report
 from generator.loads import KINDS, kind_named
@@ -73,7 +74,7 @@ def read_metadata(folder: Path, report: Report) -> Metadata:
 def _check_format(version: Any, report: Report) -> None:
     if isinstance(version, str) and version.isdecimal() and float(version) > FORMAT:
         message = f"this metadata has format {version}, and this gen reads format {FORMAT}; upgrade bundlegen"
-        raise BadMetadata([Problem(report.place("format"), message)])
+        raise BadMetadata([Problem(report.place("format"), Code.NEWER_FORMAT, message)])
 
 
 def _assign_batches(entries: dict[str, Any], tree: Tree, report: Report) -> None:
@@ -97,7 +98,12 @@ def _assign_batches(entries: dict[str, Any], tree: Tree, report: Report) -> None
         # Once a project lists batches, or has a folder of nearly that name, a new name is more likely a typo.
         if batch not in batches and (declared or "did you mean" in suggest(batch, known)):
             report.unknown(
-                "batch", batch, known, report.place("loads", name, "batch"), "a new one is listed under `batches`"
+                Code.UNKNOWN_BATCH,
+                "batch",
+                batch,
+                known,
+                report.place("loads", name, "batch"),
+                "a new one is listed under `batches`",
             )
         else:
             batches.setdefault(batch, {})
@@ -107,40 +113,47 @@ def _assign_batches(entries: dict[str, Any], tree: Tree, report: Report) -> None
 def _add_implied(data: dict[str, Any], report: Report) -> None:
     if data.get("project") is None:
         if not report.unread:
-            report.error("the project has no name; add `project: NAME` to a YAML file here", "project")
+            report.error(
+                Code.MISSING_KEY, "the project has no name; add `project: NAME` to a YAML file here", "project"
+            )
         data["project"] = "unnamed"
     data["workflows"] = data.get("workflows") or {DEFAULT_WORKFLOW: {}}
     if isinstance(targets := data.get("targets") or {}, dict):
         implied: dict[str, Any] = {"dev": {}, "prod": {}}
         data["targets"] = {name: entry for name, entry in (implied | targets).items() if entry not in ("off", "false")}
         if not data["targets"]:
-            report.error("every target is off", "targets")
+            report.error(Code.INVALID_TARGET, "every target is off", "targets")
 
 
 def _load(name: str, entry: Any, report: Report) -> Kind | None:
     path = ("loads", name)
     if not isinstance(entry, dict | None):
-        report.error(f"the load `{name}` must be a mapping, such as `{{sql: select 1}}`", *path)
+        report.error(Code.INVALID_VALUE, f"the load `{name}` must be a mapping, such as `{{sql: select 1}}`", *path)
         return None
     kinds = [key for key in entry or () if key in KINDS]
     if not entry or not kinds:
         hints = ((key, suggest(key, KINDS)) for key in entry or ())
         key, hint = next((hint for hint in hints if "did you mean" in hint[1]), ("", ""))
         if key and key not in kind_named("sql").known_keys():
-            report.error(f"unknown key `{key}`{hint}", *path, key)
+            report.error(Code.UNKNOWN_KEY, f"unknown key `{key}`{hint}", *path, key)
         elif not report.unread:
             report.error(
+                Code.MISSING_KEY,
                 f"`{name}` has no kind key, such as `sql`, and there is no file {name}.sql or {name}.py",
                 *path,
             )
     elif len(kinds) > 1:
-        report.error(f"a load has one kind, but `{name}` has {listed(kinds)}", *path, kinds[1])
+        report.error(Code.INVALID_VALUE, f"a load has one kind, but `{name}` has {listed(kinds)}", *path, kinds[1])
     else:
         if "name" in entry:
-            report.error("unknown key `name`; a load's name is its key under `loads`", *path, "name")
+            report.error(Code.UNKNOWN_KEY, "unknown key `name`; a load's name is its key under `loads`", *path, "name")
         if entry.get("batch") is not None:
             return validated(kind_named(kinds[0]), entry | {"name": name}, report, *path)
-        report.error(f"`{name}` is in no batch; give it a `batch`, or move its file into a batch's folder", *path)
+        report.error(
+            Code.MISSING_KEY,
+            f"`{name}` is in no batch; give it a `batch`, or move its file into a batch's folder",
+            *path,
+        )
     return None
 
 
@@ -175,7 +188,7 @@ def _templates(folder: Path, files: Mapping[str, Path], report: Report) -> Templ
             try:
                 overrides[name.partition("/")[2]] = read_text(file)
             except Unreadable as fault:
-                report.at(Place(file.as_posix(), fault.line), str(fault))
+                report.at(Place(file.as_posix(), fault.line), Code.UNREADABLE_FILE, str(fault))
     templates = Templates(overrides, folder)
     templates.check_overrides(report)
     return templates

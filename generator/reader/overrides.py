@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath, suggest
 from generator.diagnostics.report import Report
 from generator.model.alerts import Alerts
@@ -63,7 +64,14 @@ def allowed_overrides(section: str, override: Any, base: Any, report: Report, ta
         if name in (base or {}):
             kept[name] = _allowed_keys(entry or {}, section, report, (*path, name))
         else:
-            report.unknown(_NOUNS[section], name, base or {}, report.place(*path, name), "a target can only override")
+            report.unknown(
+                Code.NOT_OVERRIDABLE,
+                _NOUNS[section],
+                name,
+                base or {},
+                report.place(*path, name),
+                "a target can only override",
+            )
     return kept
 
 
@@ -73,5 +81,5 @@ def _allowed_keys(entry: Any, section: str, report: Report, path: KeyPath) -> An
     allowed = _OVERRIDABLE[section]
     for key in entry.keys() - allowed:
         hint = suggest(key, allowed) or "; notebooks, tables and the order of loads are the same for every target"
-        report.error(f"a target cannot override `{key}` under `{section}`{hint}", *path, key)
+        report.error(Code.NOT_OVERRIDABLE, f"a target cannot override `{key}` under `{section}`{hint}", *path, key)
     return {key: value for key, value in entry.items() if key in allowed}

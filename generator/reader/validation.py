@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath, suggest
 from generator.diagnostics.report import Report
 from generator.model.alerts import Alerts
@@ -42,7 +43,7 @@ def validated(model: type[S], data: Any, report: Report, *path: str | int) -> S 
             }
             for where, message in faults:
                 if not (message.endswith("is missing") and where[:-1] in misspelt):
-                    report.at(report.place(*path, *where), message)
+                    report.at(report.place(*path, *where), Code.INVALID_VALUE, message)
                 # Above the third level are whole loads and batches, which have mistakes of their own to tell.
                 report.pruned.update((*path, *where)[:length] for length in range(3, len(path) + len(where)))
             data, reported = copy.deepcopy(data), True

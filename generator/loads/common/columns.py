@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from sqlglot import exp, parse_one
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.loads.common.scope import Scope
 from generator.model.settings import Invalid, Many, Settings, Text
@@ -108,7 +109,7 @@ def require(scope: Scope, names: Collection[str], known: Collection[str], owner:
     """Reports each name of the list at `path` that is no column of `owner`."""
     missing = [(index, name) for index, name in enumerate(names) if name not in known]
     for index, name in missing:
-        scope.problem(f"`{owner}` has no column `{name}`{suggest(name, known)}", *path, index)
+        scope.problem(Code.UNKNOWN_COLUMN, f"`{owner}` has no column `{name}`{suggest(name, known)}", *path, index)
     if missing:
         raise Unresolved
 

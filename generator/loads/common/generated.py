@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, TypeVar
 
+from generator.diagnostics.codes import Code
 from generator.loads.common.columns import BOOKKEEPING, Unresolved, require
 from generator.loads.common.kind import Kind, Program, TableKind
 from generator.loads.common.scope import Scope
@@ -66,7 +67,12 @@ class GeneratedKind(TableKind):
         """The notebook that declares the table, and passes the query to one of `GeneratedTable`'s methods."""
         for index, rule in enumerate(self.expect):
             if rule.on_violation == "quarantine" and not rule.input:
-                scope.problem("these rows depend on each other; set rows aside in their stage", "expect", index)
+                scope.problem(
+                    Code.INVALID_MODEL,
+                    "these rows depend on each other; set rows aside in their stage",
+                    "expect",
+                    index,
+                )
         identity = {"kind": self.kind, "hashing": scope.project.hashing, **identity}
         declared = self.declaration(scope, columns, identity, views or {})
         return Program(
@@ -94,7 +100,7 @@ def hashing(scope: Scope) -> Profile:
 
 
 def refuse(scope: Scope, message: str, *path: str | int) -> NoReturn:
-    scope.problem(message, *path)
+    scope.problem(Code.INVALID_MODEL, message, *path)
     raise Unresolved
 
 

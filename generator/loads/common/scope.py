@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place, listed
 from generator.diagnostics.report import Report
 from generator.loads.common.kind import Kind, NotebookKind
@@ -82,21 +83,23 @@ class Scope:
         whole = ("loads", self.load.name, *path)
         return self.around.report.text_place(*whole, line=line) if line else self.around.report.place(*whole)
 
-    def problem(self, message: str, *path: str | int, line: int | None = None) -> None:
+    def problem(self, code: Code, message: str, *path: str | int, line: int | None = None) -> None:
         if line:
-            self.around.report.at(self.place(*path, line=line), message)
+            self.around.report.at(self.place(*path, line=line), code, message)
         else:
-            self.around.report.error(message, "loads", self.load.name, *path)
+            self.around.report.error(code, message, "loads", self.load.name, *path)
 
     def find(self, name: str, kinds: tuple[type[K], ...], *path: str | int) -> K | None:
         """The load that the setting at `path` names, which this load then waits for."""
         found = self.around.loads.get(name)
         if found is None:
             fitting = (load.name for load in self.around.loads.values() if isinstance(load, kinds))
-            self.around.report.unknown("load", name, fitting, self.place(*path))
+            self.around.report.unknown(Code.UNKNOWN_LOAD, "load", name, fitting, self.place(*path))
         elif not isinstance(found, kinds):
             wanted = listed(kind.__module__.rpartition(".")[2] for kind in kinds)
-            self.problem(f"`{name}` is a `{found.kind}` load; this needs one of kind {wanted}", *path)
+            self.problem(
+                Code.INVALID_MODEL, f"`{name}` is a `{found.kind}` load; this needs one of kind {wanted}", *path
+            )
         else:
             self.needs.setdefault(name, self.place(*path))
             return found
@@ -109,7 +112,7 @@ class Scope:
         if len(parts) > 2:
             if parts[0] in around.catalogs and not around.is_external(".".join(parts)):
                 message = f"`{'.'.join(parts)}` names a target's catalog, so every target would read that one's table"
-                around.report.at(place, f"{message}; write `{table}`, or list it under `external`")
+                around.report.at(place, Code.INVALID_SQL, f"{message}; write `{table}`, or list it under `external`")
                 return None
             return Input(".".join(map(quoted, parts)), external=True)
         if writer := around.writers.get(table):
@@ -123,7 +126,7 @@ class Scope:
         if table.name not in around.report.refused:
             namesakes = [other for other in around.writers if other.name == table.name]
             known = map(str, namesakes or around.writers)
-            around.report.unknown("table", str(table), known, place, NOT_OURS)
+            around.report.unknown(Code.UNKNOWN_TABLE, "table", str(table), known, place, NOT_OURS)
         return None
 
     def parameter(self, name: str, *path: str | int, line: int | None = None) -> None:
@@ -132,7 +135,9 @@ class Scope:
             self.parameters.add(name)
         elif name not in self.known_parameters:
             place = self.place(*path, line=line)
-            self.around.report.unknown("parameter", name, self.known_parameters, place, "declare it under `parameters`")
+            self.around.report.unknown(
+                Code.UNKNOWN_PARAMETER, "parameter", name, self.known_parameters, place, "declare it under `parameters`"
+            )
 
     @property
     def known_parameters(self) -> list[str]:
@@ -147,17 +152,19 @@ class Scope:
         try:
             statement, *others = read_statements(f"select ({sql}\n)")
         except BadSql as fault:
-            self.problem(str(fault).partition("; if Databricks")[0], *path)
+            self.problem(Code.INVALID_SQL, str(fault).partition("; if Databricks")[0], *path)
             return
         if others:
-            self.problem("this must be one SQL expression", *path)
+            self.problem(Code.INVALID_SQL, "this must be one SQL expression", *path)
         for name, _ in statement.parameters:
             self.parameter(name, *path)
         for table in statement.names:
             found = table.role == "read" and self.read(table.parts, self.place(*path))
             if found and self.project.prefixed and not found.external:
                 self.problem(
-                    "a table named in an expression cannot follow a `schema_prefix`; join it in a `sql` load", *path
+                    Code.INVALID_SQL,
+                    "a table named in an expression cannot follow a `schema_prefix`; join it in a `sql` load",
+                    *path,
                 )
 
     def needs_one_job(self, feature: str, *path: str | int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place
 from generator.loads.common.scope import Input, Scope
 from generator.loads.common.sql_words import Name, Statement
@@ -29,7 +30,9 @@ def resolved(
         if found.name in scope.quarantined or (scope.project.prefixed and not found.external):
             if name.role == "literal":
                 scope.around.report.at(
-                    place, "a table named inside a string cannot follow a `schema_prefix` or a quarantine"
+                    place,
+                    Code.INVALID_SQL,
+                    "a table named inside a string cannot follow a `schema_prefix` or a quarantine",
                 )
             text, position = f"{text}{sql[position : name.start]}{{{found.name.removesuffix('()')}}}", name.end
     return (text + sql[position : statement.end]).strip(), inputs
@@ -39,7 +42,11 @@ def _found(name: Name, table: Table, scope: Scope, place: Place) -> Input | None
     report, written = scope.around.report, ".".join(name.parts)
     if name.role == "schema":
         if scope.project.prefixed:
-            report.at(place, f"`{written}` would not follow a target's `schema_prefix`, and could hit another target's")
+            report.at(
+                place,
+                Code.INVALID_SQL,
+                f"`{written}` would not follow a target's `schema_prefix`, and could hit another target's",
+            )
         return None
     if name.role in ("read", "written", "literal") or len(name.parts) == 3:
         is_guess = name.role in ("seen", "qualifier") and name.parts[0].lower() not in scope.around.catalogs
@@ -53,5 +60,10 @@ def _found(name: Name, table: Table, scope: Scope, place: Place) -> Input | None
         and name.role == "seen"
         and all(other.load != writer for other in scope.load.depends_on)
     ):
-        report.at(place, f"this SQL is not parsed, and names `{written}`; add `{writer}` to `depends_on`", warning=True)
+        report.at(
+            place,
+            Code.INVALID_SQL,
+            f"this SQL is not parsed, and names `{written}`; add `{writer}` to `depends_on`",
+            warning=True,
+        )
     return Input(str(table))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.loads.common.columns import Unresolved
 from generator.loads.common.generated import refuse
 from generator.loads.common.scope import Input, Scope
@@ -173,7 +174,9 @@ def query_reading(sql: str, scope: Scope) -> Reading:
     try:
         statement, *others = read_statements(sql)
     except BadSql as fault:
-        scope.problem(str(fault).partition("; if Databricks")[0], "stage", "query", line=line(fault.offset))
+        scope.problem(
+            Code.INVALID_VALUE, str(fault).partition("; if Databricks")[0], "stage", "query", line=line(fault.offset)
+        )
         raise Unresolved from None
     if others or not statement.is_query:
         refuse(scope, "this must be one query", "stage", "query")
@@ -190,5 +193,5 @@ def _has_dt(text: str, scope: Scope, *path: str) -> bool:
     for name, form in found:
         scope.parameter(name, *path)
         if form and name != DT:
-            scope.problem(f"only `dt` takes a format, and `{name}` has one", *path)
+            scope.problem(Code.INVALID_VALUE, f"only `dt` takes a format, and `{name}` has one", *path)
     return DT in dict(found)

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.loads.common.columns import ColumnName, ColumnNames, NewName, SomeColumns, shorthand
 from generator.loads.common.generated import GeneratedKind, hashing, named, refuse
@@ -158,7 +159,9 @@ class Link(GeneratedKind):
 def warn_unless_fed(scope: Scope, hub: Hub, stage: Stage, names: tuple[str, ...], *path: str | int) -> None:
     if not hub.is_fed_by(stage, names):
         message = f"`{hub.name}` does not take [{', '.join(names)}] from `{stage.name}`, so it may lack keys that this"
-        scope.around.report.at(scope.place(*path), f"{message} refers to; add that to its `sources`", warning=True)
+        scope.around.report.at(
+            scope.place(*path), Code.HUB_LACKS_SOURCE, f"{message} refers to; add that to its `sources`", warning=True
+        )
 
 
 KIND = Link
