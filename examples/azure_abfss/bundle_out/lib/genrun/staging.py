@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Collection, Mapping
-from functools import reduce
-from typing import TYPE_CHECKING
 
 from .deliveries import empty_deliveries, load_time, load_times, note_empty_delivery, timestamp
 from .errors import RunError
+from .fields import delivered_fields
 from .generated import GeneratedTable
 from .journal import READ
-from .sources import Part, Source
-from .sql import literal, name_parts, quoted
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from .sources import Source
+from .sql import name_parts, quoted
 
 
 def stage(
@@ -60,7 +55,7 @@ def stage(
                 run.warn(f"the slice that was staged for {run.dt} before is kept")
             run.leave_unchanged()
             return
-        delivery = reduce(lambda a, b: a.union(b), (_fields(part, fields, optional, table.types) for part in parts))
+        delivery = delivered_fields(table, parts, fields, optional)
         delivery.createOrReplaceTempView("gen_delivery")
     with source.explaining(run):
         rows = table.checked(run.transform(query), quarantine)
@@ -71,36 +66,3 @@ def stage(
             table.insert(rows)
         elif table.differs(rows, this):
             table.insert(rows, replacing=this)
-
-
-def _fields(part: Part, fields: Mapping[str, str], optional: Collection[str], types: Mapping[str, str]) -> DataFrame:
-    header = [_plain(name) for name in part.header]
-    if not header and part.rows.isEmpty():  # JSON without records has no way to name its fields.
-        optional = fields
-    rows = part.rows.toDF(*(f"field_{number}" for number in range(len(header))))
-    values = []
-    for column, field in fields.items():
-        found = [rows.dtypes[number] for number, name in enumerate(header) if name == _plain(field)]
-        if len(found) > 1:
-            raise RunError(f"{part.origin} has {len(found)} columns named `{field}`")
-        if not found and column not in optional:
-            others = ", ".join(part.header)
-            advice = f"name it with `from`, or mark it `optional` if some deliveries lack it{part.advice}"
-            raise RunError(f"{part.origin} has no column `{field}`, only: {others}; {advice}")
-        value, kind = found[0] if found else ("CAST(NULL AS STRING)", "string")
-        if kind.startswith(("struct", "array", "map")):
-            value = f"to_json({value})"
-        elif kind == "string" and (part.padded or types[column] != "string"):
-            value = f"nullif(trim({value}), '')"
-        values.append(f"{value} AS {quoted(column)}")
-    if part.padded:  # Spreadsheets save rows of nothing but delimiters.
-        rows = rows.where(" OR ".join(f"trim({name}) <> ''" for name in rows.columns))
-    return rows.selectExpr(*values, f"{literal(part.origin)} AS gen_origin")
-
-
-def _plain(name: str) -> str:
-    """
-    >>> _plain("\\ufeff Order  Date ")
-    'order date'
-    """
-    return " ".join(unicodedata.normalize("NFC", name).lstrip("\ufeff").strip('"').lower().split())
