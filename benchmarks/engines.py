@@ -18,8 +18,9 @@ from typing import Any
 
 from generator import runtime as genrun
 from generator.engines.engine import open_engine
+from generator.engines.folder import WarehouseFolder
 from generator.engines.rows import as_json, fetch
-from generator.engines.warehouse import Warehouse
+from generator.runs.local.notes import RunNotes
 from generator.runtime.sql import quoted
 from generator.runtime.tables import replace
 
@@ -41,8 +42,8 @@ def sample_seconds(python: str, engine: str, metadata: Path, scratch: Path) -> l
 
 def contents(engine: str, scratch: Path) -> dict[str, tuple[int, str]]:
     """Each table's and view's number of rows, and a digest of them."""
-    warehouse, found = Warehouse(scratch / "warehouse"), {}
-    with open_engine(warehouse, engine) as opened, opened.session() as spark:
+    warehouse, found = WarehouseFolder(scratch / "warehouse"), {}
+    with open_engine(warehouse, engine) as opened, opened.session(RunNotes(warehouse).catalog()) as spark:
         for table in warehouse.listing():
             if table.schema != RECORDS_SCHEMA:
                 rows = sorted(map(as_json, fetch(spark.table(quoted(*table)))))
@@ -52,7 +53,7 @@ def contents(engine: str, scratch: Path) -> dict[str, tuple[int, str]]:
 
 def block_seconds(engine: str, scratch: Path) -> dict[str, float]:
     """Medians of a one-row load without a block, and of an empty block with each store. The cases take turns."""
-    with open_engine(Warehouse(scratch / "overhead"), engine) as opened, opened.session("shop") as spark:
+    with open_engine(WarehouseFolder(scratch / "overhead"), engine) as opened, opened.session("shop") as spark:
 
         def block(store: str) -> Callable[[], None]:
             def empty() -> None:

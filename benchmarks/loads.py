@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from generator.cli.build import build_bundle
 from generator.engines.engine import choose_engine, open_engine
-from generator.engines.warehouse import Warehouse
+from generator.engines.folder import WarehouseFolder
 from generator.runs.local.runner import open_runner
 
 METADATA = """
@@ -100,7 +100,7 @@ def generated(folder: Path, landing: Path) -> Iterator[Loader]:
 
 @contextmanager
 def by_hand(folder: Path, landing: Path) -> Iterator[Loader]:
-    with open_engine(Warehouse(folder / "warehouse")) as engine:
+    with open_engine(WarehouseFolder(folder / "warehouse")) as engine:
 
         def load(day: str) -> None:
             for (table, columns), statement in zip(TABLES.items(), BY_HAND, strict=True):
@@ -132,7 +132,7 @@ def measure(way: Any, landing: Path, days: list[str]) -> Timing:
                 start = time.perf_counter()
                 load(day)
                 seconds.append(time.perf_counter() - start)
-        with open_engine(Warehouse(Path(name) / "warehouse")) as engine, engine.session("bench") as spark:
+        with open_engine(WarehouseFolder(Path(name) / "warehouse")) as engine, engine.session("bench") as spark:
             rows = [spark.table(f"vault.{table}").where("record_source = 'stg'").count() for table in TABLES]
     return Timing(seconds[0], mean(seconds[1:]), rows)
 

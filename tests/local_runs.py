@@ -44,8 +44,9 @@ class Local:
 
     def query(self, sql):
         from generator.engines.rows import fetch
+        from generator.runs.local.notes import RunNotes
 
-        with self.engine.session() as spark:
+        with self.engine.session(RunNotes(self.engine.warehouse).catalog()) as spark:
             return fetch(spark.sql(sql))
 
     def rows(self, sql):
@@ -55,9 +56,9 @@ class Local:
 @pytest.fixture
 def engine(workdir):
     from generator.engines.engine import open_engine
-    from generator.engines.warehouse import Warehouse
+    from generator.engines.folder import WarehouseFolder
 
-    with open_engine(Warehouse(workdir.path / ".warehouse"), ENGINE) as opened:
+    with open_engine(WarehouseFolder(workdir.path / ".warehouse"), ENGINE) as opened:
         yield opened
 
 

@@ -76,7 +76,7 @@ def backfill(
 def _local(request: Request, metadata: Path, out: Path, folder: Path, engine: str | None, target: str | None) -> None:
     from generator.bundle.resolve import resolve_jobs
     from generator.cli.build import compiled
-    from generator.engines.warehouse import Warehouse
+    from generator.engines.folder import WarehouseFolder
     from generator.runs.flow import CANCELED
     from generator.runs.local.past_runs import ended_runs, job_run
     from generator.runs.local.progress import summary
@@ -85,7 +85,7 @@ def _local(request: Request, metadata: Path, out: Path, folder: Path, engine: st
     from generator.runs.selection import choose_job, needs_of
 
     compilation = compiled(metadata) if request.dry_run else build_for(folder, metadata, out)
-    jobs, warehouse = resolve_jobs(compilation.files, target), Warehouse(folder)
+    jobs, warehouse = resolve_jobs(compilation.files, target), WarehouseFolder(folder)
     job, stream = choose_job(jobs, request.name), sys.stderr if request.json else sys.stdout
     steps = _plan(request, job, jobs[job], lambda: [run for run in ended_runs(warehouse) if run.job == job], 1)
     ran: dict[str, JobRun] = {}

@@ -24,12 +24,13 @@ def query(
 ) -> None:
     """Run SQL on the local warehouse."""
     from generator.engines.engine import open_engine
+    from generator.engines.folder import WarehouseFolder
     from generator.engines.rows import fetch, json_lines, text_table
-    from generator.engines.warehouse import Warehouse
+    from generator.runs.local.notes import RunNotes
     from generator.runtime.errors import describe
     from generator.sql.tokens import Statement
 
-    store, statement = Warehouse(warehouse), Statement(sql)
+    store, statement = WarehouseFolder(warehouse), Statement(sql)
     if not statement.words or ";" in statement.words:
         raise Refusal("give exactly one SQL statement")
     if statement.words == ["SHOW", "TABLES"]:  # There is no current schema, so it lists them all.
@@ -42,7 +43,11 @@ def query(
         raise Refusal("this statement would change the warehouse; add --write to allow that")
     if statement.tables and not writes:
         store.must_exist()
-    with store.locked() if writes else nullcontext(), open_engine(store, engine) as opened, opened.session() as spark:
+    with (
+        store.locked() if writes else nullcontext(),
+        open_engine(store, engine) as opened,
+        opened.session(RunNotes(store).catalog()) as spark,
+    ):
         try:
             frame = spark.sql(sql)
             rows, columns = fetch(frame), frame.columns

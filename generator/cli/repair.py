@@ -40,14 +40,14 @@ def repair(
         _repair_deployed(place, run_id, changes, rerun or [], not no_wait, json)
         return
 
-    from generator.engines.warehouse import Warehouse
+    from generator.engines.folder import WarehouseFolder
     from generator.runs.local.past_runs import ended_runs, job_run, note_of
     from generator.runs.local.repair import repair_run
     from generator.runs.local.runner import open_runner
     from generator.runs.selection import needs_of
     from generator.runs.text import title
 
-    store, stream = Warehouse(warehouse), sys.stderr if json else sys.stdout
+    store, stream = WarehouseFolder(warehouse), sys.stderr if json else sys.stdout
     store.must_exist()
     compilation, history = build_for(warehouse, metadata, out), ended_runs(store)
     note = note_of(store, latest_failed(history).run_id if run_id is None else run_id)

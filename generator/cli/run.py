@@ -14,7 +14,7 @@ from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
     from generator.compiler import Compilation
-    from generator.engines.warehouse import Warehouse
+    from generator.engines.folder import WarehouseFolder
     from generator.runs.local.runner import Result
 
 Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="A workflow or batch. Default: the only workflow.")]
@@ -80,13 +80,13 @@ def run(
 def build_for(warehouse: Path, metadata: Path, out: Path) -> "Compilation":
     """A second run must not rebuild the notebooks under the first."""
     from generator.cli.build import build_bundle
-    from generator.engines.warehouse import Warehouse
+    from generator.engines.folder import WarehouseFolder
 
-    with Warehouse(warehouse).locked() if warehouse.exists() else nullcontext():
+    with WarehouseFolder(warehouse).locked() if warehouse.exists() else nullcontext():
         return build_bundle(metadata, out)
 
 
-def conclude(result: "Result", warehouse: "Warehouse", metadata: Path, json: bool) -> None:
+def conclude(result: "Result", warehouse: "WarehouseFolder", metadata: Path, json: bool) -> None:
     """Prints how a local run or repair ended, and exits accordingly."""
     from generator.engines.rows import as_json
     from generator.runs.flow import CANCELED

@@ -47,8 +47,8 @@ def runs(
     json: options.Json = False,
 ) -> None:
     """List the run records, one for each attempt of a load, oldest first; or list runs, or show one."""
+    from generator.engines.folder import WarehouseFolder
     from generator.engines.rows import json_lines
-    from generator.engines.warehouse import Warehouse
     from generator.runs.local.past_runs import LocalRuns
     from generator.runs.runs import Runs
     from generator.runs.text import run_data, run_row
@@ -68,7 +68,7 @@ def runs(
     run_id = None if run in (None, LATEST) else remote.run_id(run or "")
 
     with ExitStack() as stack:
-        source: Runs = LocalRuns(Warehouse(warehouse), engine, metadata)
+        source: Runs = LocalRuns(WarehouseFolder(warehouse), engine, metadata)
         if place:
             from generator.runs.workspace.past_runs import DeployedRuns
 

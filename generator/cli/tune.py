@@ -36,7 +36,7 @@ def tune(
     json: options.Json = False,
 ) -> None:
     """Plan lanes from run times, and write them to tuning.yml in the metadata."""
-    from generator.engines.warehouse import Warehouse, replace_text
+    from generator.engines.folder import WarehouseFolder, replace_text
     from generator.explain.forecast import read_forecast
     from generator.explain.run_times import from_records, read_samples, typical_times
     from generator.explain.tuning_file import own_text, tuning_text
@@ -50,7 +50,7 @@ def tune(
     if sources:
         samples = [sample for source in sources for sample in read_samples(source)]
     else:
-        samples = list(from_records([asdict(record) for record in read_records(Warehouse(warehouse), engine)]))
+        samples = list(from_records([asdict(record) for record in read_records(WarehouseFolder(warehouse), engine)]))
     times, unknown = typical_times(samples, forecast.loads)
     where = ", ".join(map(str, sources or [warehouse]))
     if not times and (sources or set(forecast.durations.basis.values()) <= {"guessed"}):

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from generator.engines.dialect import portable
+from generator.engines.folder import StoredName, WarehouseFolder, replace_text
 from generator.engines.interrupts import raise_if_pending
-from generator.engines.warehouse import Table, Warehouse, replace_text
 from generator.runtime.sql import literal, name_parts, quoted
 from generator.sql.tokens import Mention, Statement
 
@@ -40,12 +40,12 @@ class LocalError(Exception):
 class Registered:
     """What the engine's own catalog already holds."""
 
-    names: set[str | Table] = field(default_factory=set)
+    names: set[str | StoredName] = field(default_factory=set)
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
 class Catalog:
-    def __init__(self, spark: Any, warehouse: Warehouse, home: Path, own: str, registered: Registered) -> None:
+    def __init__(self, spark: Any, warehouse: WarehouseFolder, home: Path, own: str, registered: Registered) -> None:
         """`home` is the tables folder under a name that the engine can take; `own` is the bundle's catalog."""
         self.spark, self.warehouse, self.home, self.registered = spark, warehouse, home, registered
         self.own = self.current_catalog = own.lower()
@@ -61,7 +61,7 @@ class Catalog:
         if statement.starts("ALTER TABLE") and statement.find("RENAME", "TO"):
             raise LocalError("a local table cannot be renamed; create the new one from it, and drop it")
         if statement.starts("ALTER VIEW"):
-            raise LocalError("a local view cannot be altered; use CREATE OR REPLACE VIEW")
+            statement = self._redefined(statement)
         if statement.starts("SHOW (TABLES|VIEWS|SCHEMAS|DATABASES)"):
             self.register_all()
         if statement.starts(CREATE_TEMPORARY) and statement.target:
@@ -76,7 +76,7 @@ class Catalog:
         with nullcontext() if only_appends else _WRITING[self.warehouse.folder(target)]:
             return self._change(statement, target, *arguments, **options)
 
-    def execute(self, statement: Statement, target: Table | None, *arguments: Any, **options: Any) -> Any:
+    def execute(self, statement: Statement, target: StoredName | None, *arguments: Any, **options: Any) -> Any:
         """Runs a statement whose tables are all registered and named in full."""
         return self.send(statement.text, *arguments, **options)
 
@@ -101,7 +101,7 @@ class Catalog:
         for table in self.warehouse.listing():
             self._register(table)
 
-    def drop(self, table: Table) -> None:
+    def drop(self, table: StoredName) -> None:
         """Both engines would keep the files, and hand the old rows to the next table of that name."""
         kind = "VIEW" if self.warehouse.view_file(table).exists() else "TABLE"
         self.send(f"DROP {kind} IF EXISTS {quoted(*table)}").collect()
@@ -109,7 +109,7 @@ class Catalog:
         self.warehouse.view_file(table).unlink(missing_ok=True)
         shutil.rmtree(self.warehouse.folder(table), ignore_errors=True)
 
-    def _change(self, statement: Statement, target: Table, *arguments: Any, **options: Any) -> Any:
+    def _change(self, statement: Statement, target: StoredName, *arguments: Any, **options: Any) -> Any:
         is_table, is_view = self.warehouse.has_table(target), self.warehouse.view_file(target).exists()
         name, about_view = ".".join(target), statement.starts(f"{CREATE_VIEW}|DROP VIEW")
         creates = statement.starts(f"{CREATE_VIEW}|{CREATE_TABLE}")
@@ -135,6 +135,24 @@ class Catalog:
         if creates:
             self.registered.names.add(target)
         return result
+
+    def _redefined(self, statement: Statement) -> Statement:
+        """`ALTER VIEW v AS query`, as the CREATE statement that the view's file holds from then on."""
+        name = statement.target
+        if not name or statement.word(name.after) != "AS":
+            raise LocalError("of ALTER VIEW, only ALTER VIEW ... AS runs locally; use CREATE OR REPLACE VIEW")
+        view = self._stored_name(name.parts)
+        if not view:
+            return Statement(f"CREATE OR REPLACE TEMPORARY VIEW {statement.part(name.first)}")
+        if not self.warehouse.view_file(view).exists():
+            raise LocalError(f"[TABLE_OR_VIEW_NOT_FOUND] there is no view {'.'.join(view)}")
+        old = Statement(self.warehouse.view_file(view).read_text(encoding="utf-8"))
+        # The view keeps its comment and properties. Its list of columns goes with the old query.
+        first = old.tables[0].after
+        if old.word(first) == "(":
+            first = old.after_group(first)
+        kept = old.part(first, old.find("AS", start=first))
+        return Statement(f"CREATE OR REPLACE VIEW {quoted(*view)} {kept} {statement.part(name.after)}")
 
     def _about_schemas(self, statement: Statement) -> bool:
         """Carries out USE and CREATE SCHEMA, and says whether the statement was one of those."""
@@ -183,13 +201,13 @@ class Catalog:
             self._register(table)
         return quoted(*table)
 
-    def _stored_name(self, parts: list[str]) -> Table | None:
+    def _stored_name(self, parts: list[str]) -> StoredName | None:
         """None for a temporary view, and for what can be no table of the warehouse."""
         if not 0 < len(parts) <= 3 or (len(parts) == 1 and parts[0].lower() in self.temporary):
             return None
         if any("/" in part or part.startswith(".") for part in parts):
             return None
-        return Table(self._schema(parts[:-1] or [self.current_schema]), _folder_name(parts[-1]))
+        return StoredName(self._schema(parts[:-1] or [self.current_schema]), _folder_name(parts[-1]))
 
     def _schema(self, parts: list[str]) -> str:
         catalog, schema = (part.lower() for part in [self.current_catalog, *parts][-2:])
@@ -207,7 +225,7 @@ class Catalog:
             self.send(f"CREATE SCHEMA IF NOT EXISTS {quoted(schema)} LOCATION {literal(str(self.home / schema))}")
             self.registered.names.add(schema)
 
-    def _register(self, table: Table) -> None:
+    def _register(self, table: StoredName) -> None:
         with self.registered.lock:
             if table in self.registered.names:
                 return

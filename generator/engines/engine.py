@@ -12,9 +12,8 @@ from typing import Any
 from generator.diagnostics.problems import Refusal
 from generator.engines import sail, spark
 from generator.engines.catalog import Catalog
+from generator.engines.folder import WarehouseFolder
 from generator.engines.intercept import current
-from generator.engines.warehouse import Warehouse
-from generator.runtime.parameters import CATALOG
 
 SAIL, SPARK = "sail", "spark"
 
@@ -22,15 +21,12 @@ SAIL, SPARK = "sail", "spark"
 @dataclass(frozen=True)
 class Engine:
     name: str
-    warehouse: Warehouse
+    warehouse: WarehouseFolder
     connect: Callable[[str], Catalog]
 
     @contextmanager
-    def session(self, catalog: str | None = None) -> Iterator[Any]:
-        """A SparkSession with its own current schema and temporary views. The default catalog is the last run's."""
-        if catalog is None:
-            note = self.warehouse.last_note()
-            catalog = note.parameters.get(CATALOG, "") if note else ""
+    def session(self, catalog: str = "") -> Iterator[Any]:
+        """A SparkSession with its own current schema and temporary views. The warehouse stands for `catalog`."""
         session = self.connect(catalog).spark
         outer, current.spark = getattr(current, "spark", None), session
         try:
@@ -59,7 +55,7 @@ def choose_engine(name: str | None) -> str:
 
 
 @contextmanager
-def open_engine(warehouse: Warehouse, name: str | None = None) -> Iterator[Engine]:
+def open_engine(warehouse: WarehouseFolder, name: str | None = None) -> Iterator[Engine]:
     name = choose_engine(name)
     warehouse.create()
     # Given a path with a space or an umlaut, Sail sends a table's log and its data to different folders.

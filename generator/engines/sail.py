@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from generator.engines.catalog import Catalog, LocalError, Registered
+from generator.engines.folder import WarehouseFolder
 from generator.engines.intercept import attach, patch
 from generator.engines.sail_catalog import SailCatalog
 from generator.engines.sail_files import load_files
-from generator.engines.warehouse import Warehouse
 from generator.runtime.sql import quoted
 
 _SETTINGS = {
@@ -30,7 +30,7 @@ _BAD_VALUES = {
 }
 
 
-def sessions(warehouse: Warehouse, home: Path) -> Callable[[str], Catalog]:
+def sessions(warehouse: WarehouseFolder, home: Path) -> Callable[[str], Catalog]:
     _server()
 
     def connect(own: str) -> Catalog:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from generator.engines.catalog import CREATE_TABLE, CREATE_TEMPORARY, Catalog, LocalError, already_known
+from generator.engines.folder import StoredName
 from generator.engines.sail_dialect import for_sail
-from generator.engines.warehouse import Table
 from generator.runtime.sql import literal, name_parts, quoted
 from generator.runtime.tables import column_types
 from generator.sql.tokens import Mention, Statement
@@ -22,7 +22,7 @@ class SailCatalog(Catalog):
         self._definitions: list[tuple[str, Callable[[], object]]] = []
         self._stale: set[str] = set()
 
-    def execute(self, statement: Statement, target: Table | None, *arguments: Any, **options: Any) -> Any:
+    def execute(self, statement: Statement, target: StoredName | None, *arguments: Any, **options: Any) -> Any:
         def send(text: str) -> Any:
             return self.send(text, *arguments, **options)
 
@@ -47,7 +47,7 @@ class SailCatalog(Catalog):
         finally:
             self.written()
 
-    def _write(self, statement: Statement, name: Mention, target: Table, send: Callable[[str], Any]) -> Any:
+    def _write(self, statement: Statement, name: Mention, target: StoredName, send: Callable[[str], Any]) -> Any:
         after = name.after
         if statement.starts(CREATE_TABLE) and (query := statement.find("AS", start=after)):
             return self._create_from(target, send(statement.part(query + 1)), statement, query)
@@ -87,7 +87,7 @@ class SailCatalog(Catalog):
         self.refresh(name)
         return super().resolve(name, creating)
 
-    def _with_all_columns(self, target: Table, statement: Statement, opening: int) -> str:
+    def _with_all_columns(self, target: StoredName, statement: Statement, opening: int) -> str:
         """Sail takes an INSERT's column list only if it names every column, in the table's own spelling."""
         query = statement.after_group(opening)
         given = {word.strip("`") for word in statement.words[opening:query]}
@@ -101,7 +101,7 @@ class SailCatalog(Catalog):
         source = f"({statement.part(query)}) given {statement.part(opening, query)}"
         return f"{statement.part(0, opening)} SELECT {', '.join(values)} FROM {source}"
 
-    def _create_from(self, target: Table, rows: Any, statement: Statement, query: int) -> Any:
+    def _create_from(self, target: StoredName, rows: Any, statement: Statement, query: int) -> Any:
         """Sail's own CREATE OR REPLACE ... AS keeps the old columns."""
         existed = self.warehouse.has_table(target)
         try:
@@ -116,7 +116,7 @@ class SailCatalog(Catalog):
             ).collect()
         return self.nothing()
 
-    def _add_columns(self, target: Table, statement: Statement, first: int) -> Any:
+    def _add_columns(self, target: StoredName, statement: Statement, first: int) -> Any:
         """Sail adds a column only in a MERGE with schema evolution, so this is one of no rows."""
         after = len(statement.words)
         if statement.word(first) == "(":
@@ -132,7 +132,7 @@ class SailCatalog(Catalog):
         merge = f"MERGE WITH SCHEMA EVOLUTION INTO {quoted(*target)} t USING {source} ON false"
         return self.send(f"{merge} WHEN NOT MATCHED THEN INSERT *")
 
-    def _replace_where(self, target: Table, statement: Statement, first: int) -> str:
+    def _replace_where(self, target: StoredName, statement: Statement, first: int) -> str:
         """Sail would also delete the rows whose condition is null, and accept new rows that do not meet it."""
         starts = (statement.find(word, start=first) for word in ("SELECT", "WITH", "VALUES", "TABLE"))
         query = min(filter(None, starts), default=None) or max(
@@ -156,11 +156,11 @@ class SailCatalog(Catalog):
         from pyspark.sql import Row
 
         mention = statement.tables[0]
-        if len(mention.parts) != 2 or not self.warehouse.has(Table(*mention.parts)):
+        if len(mention.parts) != 2 or not self.warehouse.has(StoredName(*mention.parts)):
             raise LocalError(f"[TABLE_OR_VIEW_NOT_FOUND] there is no table {'.'.join(mention.parts)}")
         properties: dict[str, str] = {}
         for commit in sorted(
-            (self.warehouse.folder(Table(*mention.parts)) / "_delta_log").glob("*.json"), reverse=True
+            (self.warehouse.folder(StoredName(*mention.parts)) / "_delta_log").glob("*.json"), reverse=True
         ):
             actions = map(json.loads, commit.read_text(encoding="utf-8").splitlines())
             if metadata := next((action["metaData"] for action in actions if "metaData" in action), None):

@@ -12,8 +12,8 @@ from typing import Any
 
 from generator.diagnostics.problems import Refusal
 from generator.engines.catalog import Catalog, Registered
+from generator.engines.folder import WarehouseFolder
 from generator.engines.intercept import attach
-from generator.engines.warehouse import Warehouse
 
 _SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -37,7 +37,7 @@ _SETTINGS = {
 }
 
 
-def sessions(warehouse: Warehouse, home: Path) -> Callable[[str], Catalog]:
+def sessions(warehouse: WarehouseFolder, home: Path) -> Callable[[str], Catalog]:
     from pyspark.sql import SparkSession
 
     context = _context()

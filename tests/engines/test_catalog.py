@@ -6,7 +6,7 @@ import pytest
 
 from generator.engines.catalog import LocalError
 from generator.engines.engine import open_engine
-from generator.engines.warehouse import Warehouse
+from generator.engines.folder import WarehouseFolder
 
 pytestmark = pytest.mark.engine
 
@@ -63,6 +63,11 @@ SCRIPTS = {
         TABLE + "insert into t select * from t;\ndelete from t where k in (select max(k) from t);\nselect * from t",
         [(2, None), (2, None)],
     ),
+    "alter view": (
+        TABLE + "create view v (n) comment 'as is' as select id from t;\ncreate view w as select k from t;\n"
+        "alter view V as with c as (select * from t) select id + 1 as m, k from c;\nselect m, k from s.v",
+        [(2, "a"), (3, None)],
+    ),
     "truncate": (TABLE + "truncate table t;\nselect * from t", []),
     "a dropped temporary view frees its name": (
         TABLE
@@ -115,6 +120,8 @@ def test_what_is_refused_changes_nothing(spark):
     for statement, message in {
         "create table t (id int)": "ALREADY_EXISTS",
         "create or replace view t as select 1 as id": "s.t is a table",
+        "alter view nope as select 1 as id": "there is no view s.nope",
+        "alter view v as select nope from t": "UNRESOLVED_COLUMN",
         "drop view t": "s.t is a table",
         "create or replace table v as select 1 as id": "first run DROP VIEW s.v",
         "insert into t replace where k = 'a' select 3 as id, 'b' as k": "REPLACE_WHERE_MISMATCH",
@@ -132,7 +139,7 @@ def test_what_is_refused_changes_nothing(spark):
 
 
 def test_tables_and_views_outlive_the_engine_in_a_folder_with_spaces_and_umlauts(engine, tmp_path):
-    warehouse = Warehouse(tmp_path / "Büro 100% [neu]" / "my warehouse")
+    warehouse = WarehouseFolder(tmp_path / "Büro 100% [neu]" / "my warehouse")
     with open_engine(warehouse, engine.name) as first, first.session("shop") as spark:
         run(spark, "create schema s;\nuse s;\n" + TABLE + "create view v as select x.id from t x, t y where y.id = 1")
         run(spark, "create schema other;\nuse other;\ncreate view t as select * from s.v")

@@ -6,7 +6,8 @@ from typing import Any
 
 from generator.diagnostics.problems import Refusal
 from generator.engines.engine import open_engine
-from generator.engines.warehouse import Warehouse
+from generator.engines.folder import WarehouseFolder
+from generator.runs.local.notes import RunNotes
 from generator.runtime import parameters as names
 from generator.runtime.errors import headline
 from generator.runtime.records import Record, attempts
@@ -14,11 +15,11 @@ from generator.runtime.settings import Namespace
 from generator.runtime.stores import open_store
 
 
-def read_records(warehouse: Warehouse, engine: str | None = None, **wanted: str) -> list[Record]:
+def read_records(warehouse: WarehouseFolder, engine: str | None = None, **wanted: str) -> list[Record]:
     """One record an attempt, oldest first. An engine is started only if a store is a table."""
     places = {
         (Namespace(given.get(names.CATALOG, ""), given.get(names.SCHEMA_PREFIX, "")), given.get(name, ""))
-        for given in (note.parameters for note in warehouse.notes())
+        for given in (note.parameters for note in RunNotes(warehouse).all())
         for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK)
     }
     saved: list[Record] = []

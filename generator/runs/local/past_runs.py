@@ -9,9 +9,10 @@ from pathlib import Path
 from generator.bundle.resolve import resolve_jobs
 from generator.compiler import compile_bundle
 from generator.diagnostics.problems import Refusal
-from generator.engines.warehouse import RunNote, Warehouse
+from generator.engines.folder import WarehouseFolder
 from generator.runs.flow import CANCELED, FAILED, RUNNING, WAITING, Job, loads_of
 from generator.runs.local.history import read_records
+from generator.runs.local.notes import RunNote, RunNotes
 from generator.runs.runs import Attempt, JobRun, Node, Span, job_tree
 from generator.runs.selection import runnable_jobs
 from generator.runtime.records import ERROR, Record
@@ -19,12 +20,12 @@ from generator.runtime.records import ERROR, Record
 
 @dataclass(frozen=True)
 class LocalRuns:
-    warehouse: Warehouse
+    warehouse: WarehouseFolder
     engine: str | None
     metadata: Path
 
     def latest(self, most: int, dt: str) -> list[JobRun]:
-        return [run for run in map(job_run, self.warehouse.notes()) if run.dt.startswith(dt)][-most:]
+        return [run for run in map(job_run, RunNotes(self.warehouse).all()) if run.dt.startswith(dt)][-most:]
 
     def read(self, run_id: int) -> tuple[JobRun, Node]:
         note, compilation = note_of(self.warehouse, run_id), compile_bundle(self.metadata)
@@ -50,13 +51,15 @@ def job_run(note: RunNote) -> JobRun:
     return JobRun(note.run_id, note.job, note.status, note.parameters, tuple(Span(*each) for each in note.passes))
 
 
-def ended_runs(warehouse: Warehouse) -> list[JobRun]:
+def ended_runs(warehouse: WarehouseFolder) -> list[JobRun]:
     """For whoever holds the warehouse, a run that is noted as running was killed."""
-    return [replace(run, state=CANCELED) if run.state == RUNNING else run for run in map(job_run, warehouse.notes())]
+    return [
+        replace(run, state=CANCELED) if run.state == RUNNING else run for run in map(job_run, RunNotes(warehouse).all())
+    ]
 
 
-def note_of(warehouse: Warehouse, run_id: int) -> RunNote:
-    if note := next((note for note in warehouse.notes() if note.run_id == run_id), None):
+def note_of(warehouse: WarehouseFolder, run_id: int) -> RunNote:
+    if note := next((note for note in RunNotes(warehouse).all() if note.run_id == run_id), None):
         return note
     raise Refusal(f"{warehouse.root} has no run {run_id}; for a run in a workspace, add --target")
 
@@ -68,12 +71,12 @@ def loads_in(note: RunNote, jobs: Mapping[str, Job]) -> list[str]:
 
 
 def _attempts(
-    warehouse: Warehouse, note: RunNote, loads: Sequence[str], records: Sequence[Record]
+    warehouse: WarehouseFolder, note: RunNote, loads: Sequence[str], records: Sequence[Record]
 ) -> dict[str, tuple[Attempt, ...]]:
     found: dict[str, list[Attempt]] = {load: [] for load in loads}
     for record in records:
         state = FAILED if record.status == ERROR else record.status
-        log = warehouse.log_file(note.run_id, record.load).absolute().as_uri()
+        log = RunNotes(warehouse).log_file(note.run_id, record.load).absolute().as_uri()
         found.get(record.load, []).append(Attempt(state, _span(record), record.failed_stage, record.error, log))
     for load, attempts in found.items():
         state = note.loads.get(load) or (attempts[-1].state if attempts else WAITING)

@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from generator.engines.warehouse import Warehouse
+from generator.engines.folder import WarehouseFolder
 from generator.runs.flow import CANCELED, EXCLUDED, FAILED, NOT_RUN, RUNNING, SKIPPED, SUCCESS, UPSTREAM_FAILED
 from generator.runs.local.jobs import RETRYING, LoadResult
+from generator.runs.local.notes import RunNotes
 from generator.runs.local.past_runs import job_run
 from generator.runs.local.runner import Result
 from generator.runs.text import outcome, word
@@ -48,13 +49,13 @@ def progress(stream: TextIO, total: int) -> Iterator[Callable[[LoadResult], None
         yield report
 
 
-def summary(result: Result, warehouse: Warehouse) -> Iterator[str]:
+def summary(result: Result, warehouse: WarehouseFolder) -> Iterator[str]:
     note = result.note
     for load in result.loads.values():
         if load.state == FAILED:
             tries = f" after {load.attempts} attempts" if load.attempts > 1 else ""
             yield f"{load.load} failed{f' at {load.stage}' if load.stage else ''}{tries}: {load.error}"
-            if (log := warehouse.log_file(note.run_id, load.load)).exists():
+            if (log := RunNotes(warehouse).log_file(note.run_id, load.load)).exists():
                 yield f"  log: {log}"
     if blocked := next((load.load for load in result.loads.values() if load.state == UPSTREAM_FAILED), None):
         yield f"A failure blocks what follows it in the data, its lane or a later layer; see `gen why {blocked}`."

@@ -12,10 +12,11 @@ from threading import Thread
 from generator.bundle.resolve import read_bundle, resolve_jobs
 from generator.compiler import Compilation
 from generator.engines.engine import Engine, open_engine
-from generator.engines.warehouse import RunNote, Warehouse
+from generator.engines.folder import WarehouseFolder
 from generator.runs.flow import RUNNING, SUCCESS, Job, loads_of
 from generator.runs.local.jobs import Execution, LoadResult, Values, parameters_of
 from generator.runs.local.notebooks import Outcome, hosting, local_dbutils, run_notebook
+from generator.runs.local.notes import RunNote, RunNotes
 from generator.runs.local.notifications import Notification
 from generator.runs.parameters import checked, defaults, must_be_declared
 from generator.runs.selection import runnable_jobs
@@ -63,17 +64,17 @@ class Runner:
         A `repair` keeps that run's id, time and parameters; those given here change them. Loads that are
         `settled` do not run, and keep the state that it gives them.
         """
-        warehouse = self.engine.warehouse
+        notes = RunNotes(self.engine.warehouse)
         given = {**(repair.given if repair else {}), **(parameters or {})}
         given.pop(names.RERUN, None)  # It holds for one repair only.
-        run_id = repair.run_id if repair else warehouse.next_run_id()
+        run_id = repair.run_id if repair else notes.next_run_id()
         triggered = datetime.fromisoformat(repair.triggered_at) if repair else datetime.now(UTC)
         repairs = repair.repair_count + 1 if repair else 0
 
         def notebook(file: Path, widgets: Mapping[str, str], values: Values) -> Outcome:
             with self.engine.session(widgets.get(names.CATALOG, "")) as spark:
                 dbutils = local_dbutils(file.stem, widgets, values)
-                return run_notebook(file, spark, dbutils, warehouse.log_file(run_id, file.stem))
+                return run_notebook(file, spark, dbutils, notes.log_file(run_id, file.stem))
 
         settled = dict(settled or {})
         left = {*(loads_of(job, self.jobs) if only is None else only)} - settled.keys() if settled else only
@@ -94,7 +95,7 @@ class Runner:
             loads=settled,
             passes=[*earlier, [began, began]],
         )
-        warehouse.keep(note)
+        notes.keep(note)
         with hosting(self.out):
             status = _until_done(lambda: execution.run_job(job, values), execution.cancel)
         loads = settled | {load: result.state for load, result in execution.results.items()}
@@ -102,7 +103,7 @@ class Runner:
         note = replace(
             note, status=status, seconds=round(ended - began, 3), loads=loads, passes=[*earlier, [began, ended]]
         )
-        warehouse.keep(note)
+        notes.keep(note)
         return Result(note, execution.results, tuple(execution.notifications))
 
     def _parameters(self, job: str, given: Mapping[str, str]) -> dict[str, str]:
@@ -122,7 +123,7 @@ def open_runner(
     compilation: Compilation, out: Path, warehouse: Path, *, engine: str | None = None, target: str | None = None
 ) -> Iterator[Runner]:
     """Holds the warehouse for any number of runs of a built bundle, with the job settings of `target`."""
-    store = Warehouse(warehouse)
+    store = WarehouseFolder(warehouse)
     with store.locked(), open_engine(store, engine) as opened:
         yield Runner.of(compilation, out, opened, target)
 

@@ -8,8 +8,9 @@ import subprocess
 import pytest
 
 from generator.engines.engine import open_engine
+from generator.engines.folder import WarehouseFolder
 from generator.engines.rows import fetch
-from generator.engines.warehouse import Warehouse
+from generator.runs.local.notes import RunNotes
 from tests.conftest import GEN, ROOT
 from tests.loads.vault.warehouses import define, deliver
 from tests.runs.shop import LOADS, PROJECT, SHOP
@@ -204,7 +205,10 @@ def test_a_repair_of_the_sample(workdir):
 
 def test_a_backfill_of_the_sample_that_is_killed_and_resumed_gives_the_same_tables(workdir):
     def tables(folder):
-        with open_engine(store := Warehouse(workdir.path / folder)) as engine, engine.session() as spark:
+        with (
+            open_engine(store := WarehouseFolder(workdir.path / folder)) as engine,
+            engine.session(RunNotes(store).catalog()) as spark,
+        ):
             rows = {table: fetch(spark.sql(f"select * from {'.'.join(table)}")) for table in store.listing()}
         return {table: sorted(map(repr, rows[table])) for table in rows}
 

@@ -13,8 +13,9 @@ import pytest
 
 from generator.diagnostics.problems import Refusal
 from generator.engines.engine import Engine
-from generator.engines.warehouse import Warehouse
+from generator.engines.folder import WarehouseFolder
 from generator.runs.local.history import read_records
+from generator.runs.local.notes import RunNotes
 from tests.local_runs import Local
 
 HOOK = "0b7c1f5e-3a52-4c0e-9d1a-6f2e8b4d7a90"
@@ -38,7 +39,7 @@ def project(workdir, seen):
         for path, body in loads.items():
             code = f"import seen, time\ndef load(run):\n    seen.calls.append(run.record.load)\n    {body}\n"
             workdir.write({path.replace("__", "/") + ".py": code})
-        return Local(workdir, Engine("none", Warehouse(workdir.path / ".warehouse"), lambda _: MagicMock()))
+        return Local(workdir, Engine("none", WarehouseFolder(workdir.path / ".warehouse"), lambda _: MagicMock()))
 
     return write
 
@@ -71,7 +72,7 @@ def test_lanes_run_side_by_side_each_with_its_own_session_and_log(project, seen,
     local = project(**{f"x__{name}": body for name in "abcd"})
     local.run()
     assert len(seen.sessions) == 4 and "I am" not in capsys.readouterr().out
-    log = local.engine.warehouse.log_file(1, "c").read_text()
+    log = RunNotes(local.engine.warehouse).log_file(1, "c").read_text()
     assert log.count("I am") == 1 and "I am c" in log
 
 
@@ -150,7 +151,7 @@ def test_a_repair_keeps_the_run_and_reruns_only_what_did_not_succeed(project, se
     first = local.attempt(run_records=None).note
     second = local.run(dt=None, run_records=None, repair=first)
     assert states(second) == {"a": "skipped", "b": "success", "c": "success"}
-    assert local.engine.warehouse.notes() == [second.note]
+    assert RunNotes(local.engine.warehouse).all() == [second.note]
     assert second.note.passes[0] == first.passes[0] and first.passes[0][1] < second.note.passes[1][0]
     assert (second.note.run_id, second.note.repair_count, second.note.parameters["dt"]) == (1, 1, "2026-03-01")
 
@@ -230,4 +231,4 @@ def test_a_bad_parameter_is_refused_before_any_load_runs(project, seen):
     ]:
         with pytest.raises(Refusal, match=message):
             local.attempt(**parameters)
-    assert seen.calls == [] and local.engine.warehouse.notes() == []
+    assert seen.calls == [] and RunNotes(local.engine.warehouse).all() == []

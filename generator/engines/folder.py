@@ -1,18 +1,17 @@
-"""The folder that local runs keep their tables, logs and notes in."""
+"""The folder that local runs keep their tables and views in."""
 
 import fcntl
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from generator.diagnostics.problems import Refusal
 
 
-class Table(NamedTuple):
+class StoredName(NamedTuple):
     """A table or view, in lower case. The schema of another catalog is `<catalog>__<schema>`."""
 
     schema: str
@@ -20,63 +19,28 @@ class Table(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RunNote:
-    """What is remembered of a local run: enough to list it, find its records and repair it."""
-
-    run_id: int
-    job: str
-    triggered_at: str
-    status: str  # running (or killed), success, failed, canceled
-    engine: str
-    given: dict[str, str]  # The parameters that were asked for.
-    parameters: dict[str, str]  # All of the job's, as its tasks got them.
-    target: str | None = None
-    only: list[str] | None = None
-    repair_count: int = 0
-    seconds: float = 0
-    loads: dict[str, str] = field(default_factory=dict)  # Each load's state.
-    passes: list[list[float]] = field(default_factory=list)  # Start and end, in epoch seconds, of it and each repair.
-
-
-@dataclass(frozen=True)
-class Warehouse:
+class WarehouseFolder:
     root: Path
 
     @property
     def tables(self) -> Path:
         return self.root / "tables"
 
-    def folder(self, table: Table) -> Path:
+    def folder(self, table: StoredName) -> Path:
         return self.tables / table.schema / table.name
 
-    def view_file(self, view: Table) -> Path:
+    def view_file(self, view: StoredName) -> Path:
         return self.tables / view.schema / f"{view.name}.view.sql"
 
-    def has_table(self, table: Table) -> bool:
+    def has_table(self, table: StoredName) -> bool:
         return any((self.folder(table) / "_delta_log").glob("*.json"))
 
-    def has(self, table: Table) -> bool:
+    def has(self, table: StoredName) -> bool:
         return self.has_table(table) or self.view_file(table).exists()
 
-    def listing(self) -> list[Table]:
-        found = {Table(path.parent.name, path.name.removesuffix(".view.sql")) for path in self.tables.glob("*/*")}
+    def listing(self) -> list[StoredName]:
+        found = {StoredName(path.parent.name, path.name.removesuffix(".view.sql")) for path in self.tables.glob("*/*")}
         return sorted(filter(self.has, found))
-
-    def log_file(self, run_id: int, load: str) -> Path:
-        return self.root / "logs" / str(run_id) / f"{load}.log"
-
-    def notes(self) -> list[RunNote]:
-        """Every run, oldest first."""
-        return [self._note(run_id) for run_id in self._run_ids()]
-
-    def last_note(self) -> RunNote | None:
-        return next(map(self._note, reversed(self._run_ids())), None)
-
-    def next_run_id(self) -> int:
-        return max(self._run_ids(), default=0) + 1
-
-    def keep(self, note: RunNote) -> None:
-        replace_text(self.root / "runs" / f"{note.run_id}.json", json.dumps(asdict(note), indent=2) + "\n")
 
     def must_exist(self) -> None:
         if not self.tables.is_dir():
@@ -107,16 +71,6 @@ class Warehouse:
             lock.write(str(os.getpid()))
             lock.flush()
             yield
-
-    def _run_ids(self) -> list[int]:
-        return sorted(int(file.stem) for file in self.root.glob("runs/*.json") if file.stem.isdecimal())
-
-    def _note(self, run_id: int) -> RunNote:
-        file = self.root / "runs" / f"{run_id}.json"
-        try:
-            return RunNote(**json.loads(file.read_text(encoding="utf-8-sig")))
-        except (ValueError, TypeError) as error:
-            raise Refusal(f"{file}: not the note of a run ({error}); delete it") from None
 
 
 def replace_text(file: Path, text: str) -> None:
