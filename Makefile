@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 SPARK := .venv-spark/bin
 INSTALL := -m pip install --quiet --constraint constraints.txt --editable
-# These need more than Python: Chromium, a package index, or the Databricks CLI and a workspace.
-OPT_IN := browser or install or databricks_cli
+# These need more than Python: Java, Chromium, a package index, or the Databricks CLI and a workspace.
+OPT_IN := only_spark or browser or install or databricks_cli
+# A file's tests stay in one process, so that a warehouse which they share is loaded once.
+PARALLEL := --numprocesses auto --dist loadfile
 
-.PHONY: demo test test-spark test-browser test-install lint spark bundles reference
+.PHONY: demo test test-spark test-spark-all test-browser test-install lint spark bundles reference
 
 demo: .venv/installed  ## Build the sample, load its three days, and query its star
 	$(BIN)/gen build
@@ -19,9 +21,12 @@ demo: .venv/installed  ## Build the sample, load its three days, and query its s
 		group by 1, 2 order by 1, 2"
 
 test: .venv/installed  ## Every test that needs Python only
-	$(BIN)/pytest --quiet --numprocesses auto -m "not ($(OPT_IN))"
+	$(BIN)/pytest --quiet $(PARALLEL) -m "not ($(OPT_IN))"
 
-test-spark: spark  ## The tests that run notebooks, on Apache Spark with Delta Lake; needs Java 17
+test-spark: spark  ## The tests whose result can differ on Apache Spark with Delta Lake; needs Java 17
+	GEN_TEST_ENGINE=spark $(SPARK)/pytest --quiet -m "on_spark or only_spark" tests
+
+test-spark-all: spark  ## Every test that runs notebooks, on Apache Spark; slow
 	GEN_TEST_ENGINE=spark $(SPARK)/pytest --quiet -m engine tests
 
 test-browser: .venv/dev-installed  ## The HTML pages, in the Chromium on PATH

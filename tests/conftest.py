@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import textwrap
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import pytest
 from generator.bundle.resolve import read_bundle, resolve_jobs
 from generator.cli.main import main
 
-pytest_plugins = ["tests.local_runs", "tests.stand_in"]
+pytest_plugins = ["tests.isolation", "tests.local_runs", "tests.stand_in"]
 
 ROOT = Path(__file__).parent.parent
 #: Starts `gen` in a process of its own.
@@ -78,15 +78,12 @@ def workdir(tmp_path, monkeypatch):
     return Workdir(tmp_path)
 
 
-@pytest.fixture(autouse=True)
-def no_sign_in(monkeypatch):
-    """Whatever a test does with the SDK stays on this machine."""
-    for name in [name for name in os.environ if name.startswith("DATABRICKS_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("DATABRICKS_HOST", "http://127.0.0.1:9")
-    monkeypatch.setenv("DATABRICKS_TOKEN", "dummy")
-    monkeypatch.setenv("DATABRICKS_AUTH_TYPE", "pat")
-    monkeypatch.setenv("DATABRICKS_CONFIG_FILE", os.devnull)
+@pytest.fixture(scope="module")
+def shared_workdir(tmp_path_factory):
+    """One workdir for all the tests of a file."""
+    path = tmp_path_factory.mktemp("shared")
+    with chdir(path):
+        yield Workdir(path)
 
 
 @pytest.fixture(scope="session")

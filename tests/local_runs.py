@@ -1,6 +1,7 @@
 """Fixtures that run notebooks in this process, on the engine that GEN_TEST_ENGINE names.
 
-All tests share one Sail server or one JVM, and each gets an empty warehouse.
+All tests of a process share one Sail server or one JVM. `local` gives a test an empty warehouse, and `shared_local`
+gives one to all the tests of a file.
 """
 
 import os
@@ -53,12 +54,16 @@ class Local:
         return [tuple(row.values()) for row in self.query(sql)]
 
 
-@pytest.fixture
-def engine(workdir):
+def engine_of(workdir):
     from generator.engines.engine import open_engine
     from generator.engines.folder import WarehouseFolder
 
-    with open_engine(WarehouseFolder(workdir.path / ".warehouse"), ENGINE) as opened:
+    return open_engine(WarehouseFolder(workdir.path / ".warehouse"), ENGINE)
+
+
+@pytest.fixture
+def engine(workdir):
+    with engine_of(workdir) as opened:
         yield opened
 
 
@@ -67,8 +72,27 @@ def local(workdir, engine):
     return Local(workdir, engine)
 
 
+@pytest.fixture(scope="module")
+def shared_local(shared_workdir):
+    """Load it in a fixture of module scope, and let many tests read it."""
+    with engine_of(shared_workdir) as opened:
+        yield Local(shared_workdir, opened)
+
+
 @pytest.fixture
 def spark(engine):
     """A session as a notebook gets it, in the catalog `shop`."""
     with engine.session("shop") as session:
         yield session
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("on_spark") or item.get_closest_marker("only_spark"):
+            item.add_marker("engine")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("only_spark") and ENGINE != "spark":
+        pytest.skip("needs Apache Spark: make test-spark")

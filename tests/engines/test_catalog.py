@@ -8,7 +8,7 @@ from generator.engines.catalog import LocalError
 from generator.engines.engine import open_engine
 from generator.engines.folder import WarehouseFolder
 
-pytestmark = pytest.mark.engine
+pytestmark = pytest.mark.on_spark
 
 
 def run(spark, script):

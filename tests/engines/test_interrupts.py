@@ -7,7 +7,7 @@ import pytest
 from tests.conftest import GEN
 from tests.local_runs import ENGINE
 
-pytestmark = pytest.mark.engine
+pytestmark = pytest.mark.on_spark
 
 ENDLESS = {
     "python": "while True: time.sleep(0.01)",

@@ -30,6 +30,7 @@ class Refusing:
         return getattr(self.spark, name)
 
 
+@pytest.mark.on_spark
 def test_a_record_comes_back_as_it_was_saved(notebook, spark):
     text = "it's \\ ${x} ü\nsecond line"
     assert saved(spark) == []
@@ -41,6 +42,7 @@ def test_a_record_comes_back_as_it_was_saved(notebook, spark):
     assert saved(spark, load="other") == []
 
 
+@pytest.mark.on_spark
 def test_eight_lanes_that_race_to_create_the_store_lose_no_record(engine, spark, capsys):
     start = Barrier(8)
 

@@ -13,6 +13,7 @@ ORDERS = """select * from values
     (null, 'it\\'s', null, null, null) t(id, status, amount, text, day)"""
 
 
+@pytest.mark.on_spark
 def test_each_rule_counts_its_violations(notebook, capsys):
     rules = [
         ({"columns": {"ID": "integer", "status": "string"}}, 0),
@@ -53,6 +54,7 @@ def test_a_failing_rule_leaves_nothing_written(notebook):
     assert not any(map(notebook.spark.catalog.tableExists, ["marts.orders", "marts.orders_quarantine"]))
 
 
+@pytest.mark.on_spark
 def test_quarantine_sets_rows_aside_once_however_often_it_runs(notebook):
     with notebook(table="staging.orders") as run:
         run.write(run.transform(ORDERS))
@@ -78,6 +80,7 @@ def test_a_rerun_with_good_rows_empties_the_quarantine(notebook):
         assert notebook.rows("select count(*) from marts.orders_quarantine") == [(aside,)]
 
 
+@pytest.mark.on_spark
 def test_a_quarantined_row_reads_the_same_on_every_engine(notebook):
     with notebook(table="marts.orders") as run:
         run.expect("marts.orders", condition="id > 0", on_violation="quarantine")

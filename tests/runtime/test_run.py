@@ -26,6 +26,7 @@ def test_a_table_is_replaced_whole_and_the_record_names_it(notebook):
     assert [step["stage"] for step in notebook.records[1].steps] == ["setup", "read", "write"]
 
 
+@pytest.mark.on_spark
 def test_a_slice_replaces_only_its_dt_and_takes_new_columns(notebook):
     write(notebook, "select 1 as id, 'a' as old", mode="slice")
     write(notebook, "select 2 as id, 'b' as old", "2026-03-02", mode="slice")
@@ -38,6 +39,7 @@ def test_a_slice_replaces_only_its_dt_and_takes_new_columns(notebook):
     assert notebook.rows("select id from marts.orders") == [(3,)]
 
 
+@pytest.mark.on_spark
 def test_a_slice_refuses_rows_of_another_dt(notebook):
     write(notebook, "select cast(:dt as date) as dt", mode="slice")
     with pytest.raises(Exception, match="REPLACE_WHERE_MISMATCH"):
@@ -88,6 +90,7 @@ def test_a_write_that_cannot_be_right_writes_nothing(notebook, sql, options, mes
         (lambda run: run.execute("delete from marts.missing"), "write"),
     ],
 )
+@pytest.mark.on_spark
 def test_a_lazy_failure_names_its_own_stage(notebook, body, stage):
     with pytest.raises(Exception) as raised, notebook(table="marts.orders") as run:
         body(run)
@@ -95,6 +98,7 @@ def test_a_lazy_failure_names_its_own_stage(notebook, body, stage):
     assert notebook.records[0].error.startswith(raised.type.__name__)
 
 
+@pytest.mark.on_spark
 def test_a_record_holds_the_cause_and_not_the_stack(notebook):
     with pytest.raises(Exception, match="x0"):
         write(notebook, "select cast(concat('x', id) as int) as n from range(1)")
@@ -110,6 +114,7 @@ def test_a_script_records_the_tables_that_it_writes(notebook):
     assert notebook.records[0].outputs == ["marts.a"]
 
 
+@pytest.mark.on_spark
 def test_a_parameter_stays_text_in_queries_statements_and_views(notebook):
     with notebook(job={"note": AWKWARD}, parameters=["note"], table="marts.notes") as run:
         run.write(run.transform("select :note as note, ':note' as plain -- it's :note"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.engine
+pytestmark = pytest.mark.on_spark
 
 
 def test_each_store_keeps_what_it_should_and_can_run_twice(workdir, local):

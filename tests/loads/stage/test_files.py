@@ -4,7 +4,7 @@ import pytest
 
 from tests.loads.vault.warehouses import assert_errors, define, texts
 
-pytestmark = pytest.mark.engine
+pytestmark = pytest.mark.on_spark
 
 CLEAN = 'id,name,born,credit\n1,"Müller, ""Jo""",1985-02-14,1200.50\n2,,,\n'
 ROWS = ['1 Müller, "Jo" 1985-02-14 1200.50', "2 - - -"]

@@ -34,7 +34,7 @@ def test_only_a_source_that_dt_addresses_is_read_again(workdir, local, spark):
     assert texts(local, "select n, load_ts from v.today") == ["2 03-02"]
 
 
-@pytest.mark.engine
+@pytest.mark.on_spark
 def test_renamed_derived_and_optional_columns_and_rows_set_aside(workdir, local):
     define(
         workdir,
@@ -75,7 +75,7 @@ def test_renamed_derived_and_optional_columns_and_rows_set_aside(workdir, local)
     assert ("team", "crm") in local.rows("show tblproperties v.stg")
 
 
-@pytest.mark.engine
+@pytest.mark.on_spark
 def test_jdbc_reads_another_database(workdir, local, spark, monkeypatch):
     """Spark has Derby built in. Sail has no driver, and must say so."""
     url = f"jdbc:derby:memory:shop{os.getpid()}"

@@ -45,7 +45,7 @@ LOADS = """
 PAY = "id,land,payer,to_land,payee,day,sum"
 
 
-@pytest.mark.engine
+@pytest.mark.on_spark
 def test_roles_deletes_and_lookups_as_of_the_event(workdir, local):
     define(workdir, LOADS, "targets: {dev: {schema_prefix: my_}}")
     deliver(

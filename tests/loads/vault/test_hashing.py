@@ -6,7 +6,7 @@ import pytest
 
 from generator.model.hashing import PROFILES, Value, is_given
 
-pytestmark = pytest.mark.engine
+pytestmark = pytest.mark.on_spark
 
 
 def text(value):

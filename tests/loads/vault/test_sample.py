@@ -30,7 +30,7 @@ def test_each_batch_has_a_job_file_and_the_build_has_no_warning(sample):
     assert jobs == {f"resources/{name}.yml" for name in (*batches, "nightly")}
 
 
-@pytest.mark.engine
+@pytest.mark.on_spark
 def test_three_days_give_the_expected_star(sample, local):
     for day in ("2026-03-01", "2026-03-02", "2026-03-03"):
         local.run(dt=day)

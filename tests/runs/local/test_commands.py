@@ -79,7 +79,7 @@ def test_a_failed_run_names_the_load_its_stage_and_its_error(workdir):
     assert len(listed) == 3 and re.search(r"2 +2026-03-02 +bad +error +[\d.]+ +transform", listed[2])
 
 
-@pytest.mark.engine
+@pytest.mark.on_spark
 def test_query_gives_every_type_exactly_whatever_the_machines_zone(workdir, monkeypatch):
     sql = """select timestamp'2026-03-01 14:00:00' as t, date'2026-03-01' as d, 12345678901234567890.10 as n,
         x'ff' as b, named_struct('a', array(true, null)) as s, map(1, 'ü') as m,
