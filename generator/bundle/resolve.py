@@ -1,6 +1,5 @@
 """Reads a bundle's YAML as the Databricks CLI does: one target merged in, and variables substituted."""
 
-import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,9 +10,13 @@ import yaml
 from generator.bundle.overrides import KEYED
 from generator.bundle.root import RESOURCES, ROOT_FILE
 from generator.diagnostics.problems import Refusal, suggest
+from generator.jobs.references import (
+    BundleReference,
+    fill_bundle_references,
+    has_bundle_reference,
+    whole_bundle_reference,
+)
 from generator.model.files import EXTRA
-
-REFERENCE = re.compile(r"\$\{([^}]+)\}")
 
 
 def read_bundle(out: Path) -> dict[str, bytes]:
@@ -75,17 +78,18 @@ def _merged(under: Any, over: Any) -> Any:
 
 
 def _substituted(value: Any, values: Mapping[str, Any], open_references: tuple[str, ...]) -> Any:
-    def lookup(match: re.Match[str]) -> Any:
-        if match[1] in open_references:
-            raise Refusal(f"variables refer to each other in a cycle: {' -> '.join((*open_references, match[1]))}")
-        found = values.get(match[1])
-        return match[0] if found is None else _substituted(found, values, (*open_references, match[1]))
+    def lookup(reference: BundleReference) -> Any:
+        trail = (*open_references, reference.name)
+        if reference.name in open_references:
+            raise Refusal(f"variables refer to each other in a cycle: {' -> '.join(trail)}")
+        found = values.get(reference.name)
+        return str(reference) if found is None else _substituted(found, values, trail)
 
     if isinstance(value, dict):
         return {key: _substituted(item, values, open_references) for key, item in value.items()}
     if isinstance(value, list):
         return [_substituted(item, values, open_references) for item in value]
-    if not isinstance(value, str) or "${" not in value:
+    if not has_bundle_reference(value):
         return value
-    whole = REFERENCE.fullmatch(value)
-    return lookup(whole) if whole else REFERENCE.sub(lambda match: str(lookup(match)), value)
+    whole = whole_bundle_reference(value)
+    return lookup(whole) if whole else fill_bundle_references(value, lookup)

@@ -1,10 +1,10 @@
 """A workflow's schedule or trigger in the Jobs API's fields."""
 
-import re
 from typing import Any
 
 from generator.analyze.warehouse import Warehouse
 from generator.check.variables import CATALOG, SCHEMA_PREFIX
+from generator.jobs.references import fill_bundle_references
 from generator.model.project import Workflow
 from generator.model.triggers import Debounced
 
@@ -31,7 +31,7 @@ def start_fields(workflow: Workflow, warehouse: Warehouse) -> dict[str, Any]:
 
 
 def _full_name(table: str, warehouse: Warehouse) -> str:
-    if re.sub(r"\$\{.*?\}", "", table).count(".") == 2:
+    if fill_bundle_references(table, lambda _: "").count(".") == 2:
         return table
     prefixed = warehouse.project.prefixed and tuple(table.lower().split(".")) in warehouse.writers
     return f"${{var.{CATALOG}}}." + f"${{var.{SCHEMA_PREFIX}}}" * prefixed + table

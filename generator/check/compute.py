@@ -7,7 +7,8 @@ from typing import Any
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
-from generator.model.compute import SECRET_REFERENCE, Compute, azure_key_property
+from generator.jobs.references import is_secret_reference
+from generator.model.compute import Compute, azure_key_property
 from generator.model.files import INIT, ProjectFiles, in_project
 from generator.model.project import Project
 from generator.reader.metadata import Variant
@@ -110,7 +111,7 @@ def literal_secrets(settings: dict[str, Any], project: Project, target: str, pat
     for key, value in settings.items():
         if isinstance(value, dict) and key != "custom_tags":
             yield from literal_secrets(value, project, target, (*path, key))
-        elif isinstance(value, str) and not SECRET_REFERENCE.fullmatch(project.resolved(value, target)):
+        elif isinstance(value, str) and not is_secret_reference(project.resolved(value, target)):
             if "{{secrets" in value:
                 yield "a secret reference must be the whole value, in the form {{secrets/SCOPE/KEY}}", (*path, key)
             elif _SECRET_KEY.search(key) and value.lower() not in ("", "true", "false"):

@@ -1,6 +1,5 @@
 """Jobs: their keys, how they nest, and the platform's limits on them."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place, listed
 from generator.diagnostics.report import Report
+from generator.jobs.references import whole_bundle_reference
 from generator.model import limits
 from generator.plan.schedule import Plan
 
@@ -101,8 +101,8 @@ def check_nesting(warehouse: Warehouse, plan: Plan, report: Report) -> None:
 
 def _jobs_started(settings: Any) -> Iterator[str]:
     if isinstance(settings, dict) and isinstance(task := settings.get("run_job_task"), dict):
-        reference = re.fullmatch(r"\$\{resources\.jobs\.([\w-]+)\.id\}", str(task.get("job_id")))
-        yield reference[1] if reference else f"job {task.get('job_id')}"
+        reference = whole_bundle_reference(str(task.get("job_id")))
+        yield reference.job if reference and reference.job else f"job {task.get('job_id')}"
     for part in settings.values() if isinstance(settings, dict) else settings if isinstance(settings, list) else ():
         yield from _jobs_started(part)
 

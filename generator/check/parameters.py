@@ -1,22 +1,15 @@
 """Job parameters: one default each, because a parent job's value beats its child's."""
 
-import re
-
 from generator.analyze.binding import working_task
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
+from generator.jobs.references import dynamic_values, whole_dynamic_value
 from generator.model.limits import MAX_PARAMETER_CHARACTERS
 from generator.model.names import is_ours
 from generator.reader.metadata import Metadata
 
-#: The dynamic values that a job parameter's default can hold. Databricks passes a misspelt one on as text.
-DYNAMIC_VALUE = re.compile(
-    r"job\.(id|name|run_id|repair_count|trigger\.type|trigger\.(?!time\.)\w+\..+)"
-    r"|job\.(start_time|trigger\.time)\.(iso_weekday|is_weekday|iso_date|iso_datetime|year|month|day|hour|minute|second|timestamp_ms)"
-    r"|workspace\.(id|url)"
-)
 _OWN_PARAMETERS = {
     "notebook_task": "base_parameters",
     "python_wheel_task": "named_parameters",
@@ -89,18 +82,20 @@ def check_task_parameters(warehouse: Warehouse, report: Report) -> None:
         for kind, key in _OWN_PARAMETERS.items():
             own = task[kind].get(key) if isinstance(task.get(kind), dict) else None
             for parameter, value in own.items() if isinstance(own, dict) else ():
-                passed_on = re.sub(r"[\s`]", "", value) == f"{{{{job.parameters.{parameter}}}}}"
+                reference = whole_dynamic_value(value)
+                passed_on = reference is not None and reference.parameter == parameter
                 if (parameter in reaching[load.settings.batch] or is_ours(parameter)) and not passed_on:
                     message = f"the job parameter `{parameter}` would silently override this value; rename one of them"
                     report.error(Code.PARAMETER_CLASH, message, "loads", name, "task", kind, key, parameter)
 
 
 def _check_value(value: str, path: KeyPath, report: Report) -> None:
-    for reference in re.findall(r"\{\{\s*(.*?)\s*\}\}", value):
-        if not DYNAMIC_VALUE.fullmatch(reference):
+    for reference in dynamic_values(value):
+        # Databricks would pass a misspelt one on as text.
+        if not reference.describes_the_run:
             report.error(
                 Code.UNKNOWN_REFERENCE,
-                f"Databricks does not resolve `{{{{{reference}}}}}` in a job parameter's default; "
+                f"Databricks does not resolve `{reference}` in a job parameter's default; "
                 "it knows values such as `{{job.start_time.iso_date}}`",
                 *path,
             )

@@ -1,16 +1,14 @@
 """Holds fields in the Jobs API's own terms to the same rules as our settings."""
 
-import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from generator.analyze.binding import working_task
 from generator.analyze.warehouse import Warehouse
 from generator.check.compute import Faults, cluster_faults, literal_secrets, project_script, script_faults
-from generator.check.parameters import DYNAMIC_VALUE
 from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
+from generator.jobs.references import dynamic_values_in, has_bundle_reference
 from generator.model import limits
 from generator.model.alerts import EVENTS, Alerts
 from generator.model.compute import Compute
@@ -66,9 +64,10 @@ def _task_faults(task: Mapping[str, Any], project: Project, target: str) -> Faul
         yield from ((message, ("new_cluster", *where)) for message, where in faults)
     if not 0 <= _part(_part(task, "for_each_task"), "concurrency", int) <= limits.MAX_FOR_EACH_CONCURRENCY:
         yield f"`concurrency` goes from 1 to {limits.MAX_FOR_EACH_CONCURRENCY}", ("for_each_task", "concurrency")
-    for reference in re.findall(r"\{\{\s*((?:job|workspace)\.(?!parameters\.)[^\s{}]*)\s*\}\}", json.dumps(task)):
-        if not DYNAMIC_VALUE.fullmatch(reference):
-            yield f"Databricks knows no dynamic value `{{{{{reference}}}}}`", ()
+    for reference in dynamic_values_in(task):
+        about_the_run = reference.name.startswith(("job.", "workspace.")) and not reference.parameter
+        if about_the_run and not reference.describes_the_run and not has_bundle_reference(reference.name):
+            yield f"Databricks knows no dynamic value `{reference}`", ()
 
 
 def _job_faults(job: Mapping[str, Any], owner: object) -> Faults:

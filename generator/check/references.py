@@ -1,6 +1,5 @@
 """`${...}` in settings: the CLI passes an unknown reference at validate, and fails on it at deploy."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
+from generator.jobs.references import bundle_references, has_bundle_reference
 from generator.model.project import Project
 from generator.model.settings import Settings
 from generator.plan.faults import cycles
@@ -46,8 +46,9 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
     _check_cycles(project, report)
     for extra in extras.resources:
         for _, text in _texts(extra.settings, ()):
-            for reference in re.findall(r"\$\{((?:var|resources\.\w+)\.[\w-]+)", text):
-                if reference not in known | resources:
+            for found in bundle_references(text):
+                reference = f"var.{found.variable}" if found.variable else found.resource
+                if reference and not has_bundle_reference(reference) and reference not in known | resources:
                     report.unknown(
                         Code.UNKNOWN_REFERENCE, "bundle reference", reference, known | resources, extra.place
                     )
@@ -55,8 +56,8 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
         if "install" in path[:5]:
             report.error(Code.UNKNOWN_REFERENCE, "the init script is a file, in which `${...}` is not resolved", *path)
             continue
-        for reference, closed in re.findall(r"\$\{([^}]*)(\}?)", text):
-            parts = re.split(r"[.\[]", reference)
+        for found in bundle_references(text):
+            reference, closed, parts = found.name, found.closed, found.parts
             if parts[0] == "resources" and closed:
                 if ".".join(parts[:3]) not in resources or len(parts) < 4:
                     report.unknown(
@@ -78,7 +79,9 @@ def _check_cycles(project: Project, report: Report) -> None:
         values = {
             name: target.variables.get(name, variable.default) or "" for name, variable in project.variables.items()
         }
-        graph = nx.DiGraph((name, other) for name in values for other in re.findall(r"\$\{var\.([\w-]+)", values[name]))
+        graph = nx.DiGraph(
+            (name, other.variable) for name in values for other in bundle_references(values[name]) if other.variable
+        )
         for cycle in cycles(graph):
             report.error(
                 Code.CYCLE,

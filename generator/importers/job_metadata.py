@@ -1,6 +1,5 @@
 """One job as metadata: a workflow that starts it, and a flat batch that holds its tasks."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from generator.importers.job_alerts import duration, fits, take_alerts, take_sta
 from generator.importers.job_settings import with_texts
 from generator.importers.job_tasks import SERVERLESS, Computes, as_load, take_defaults
 from generator.importers.proposal import Notes, claim
+from generator.jobs.references import DynamicValue, dynamic_values_in, fill_dynamic_values
 from generator.model.inherited import JobSettings
 from generator.model.load import Load
 from generator.model.names import as_key, is_ours
@@ -20,8 +20,6 @@ from generator.runtime.parameters import DT
 #: Raw job fields for the job that holds the tasks, and those that the workflow's job needs as well.
 _OF_THE_TASKS = ("git_source", "performance_target", "environment_variables")
 _OF_BOTH = ("run_as", "budget_policy_id", "usage_policy_id", "parent_path", "tags", "max_concurrent_runs")
-_TASK_REFERENCE = re.compile(r"(\{\{\s*tasks\.`?)([\w-]+)")
-_TRIGGER_REFERENCE = re.compile(r"\{\{\s*job\.(trigger\.[^{}\s]+)\s*\}\}")
 
 
 @dataclass(frozen=True)
@@ -105,19 +103,21 @@ def _parameters(settings: dict[str, Any], into: Destination, notes: Notes) -> di
 def _rewritten(tasks: list[dict[str, Any]], names: dict[str, str], parameters: dict[str, str]) -> list[dict[str, Any]]:
     """Only the workflow's job is triggered, so what the trigger knows reaches the tasks as further `parameters`."""
 
-    def passed_down(match: re.Match[str]) -> str:
-        parameters[name := as_key(match[1])] = f"{{{{job.{match[1]}}}}}"
-        return f"{{{{job.parameters.{name}}}}}"
+    def rewritten(reference: DynamicValue) -> DynamicValue:
+        if reference.task in names:
+            return reference.of_task(names[reference.task])
+        if reference.name.startswith("job.trigger."):
+            name = as_key(reference.name.removeprefix("job."))
+            parameters[name] = str(DynamicValue(reference.inside.strip()))
+            return DynamicValue(f"job.parameters.{name}")
+        return reference
 
-    def change(text: str) -> str:
-        text = _TASK_REFERENCE.sub(lambda match: match[1] + names.get(match[2], match[2]), text)
-        return _TRIGGER_REFERENCE.sub(passed_down, text)
-
-    return list(with_texts(tasks, change))
+    return list(with_texts(tasks, lambda text: fill_dynamic_values(text, rewritten)))
 
 
 def _note_changes(tasks: list[dict[str, Any]], notes: Notes) -> None:
-    if own := sorted(set(re.findall(r"\{\{\s*(job\.(?:id|name|run_id))\b", json.dumps(tasks)))):
+    own = sorted({reference.name for reference in dynamic_values_in(tasks)} & {"job.id", "job.name", "job.run_id"})
+    if own:
         notes.to_check.append(f"in tasks, {listed(own)} now describe the batch's job, which the workflow's job starts")
     wheels = [
         task["task_key"] for task in tasks if "named_parameters" in working_task(task).get("python_wheel_task", ())

@@ -1,15 +1,14 @@
 """A job's settings as typed values, without what an export spells out though nobody chose it."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from generator.analyze.binding import working_task
-from generator.bundle.resolve import REFERENCE
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Problem
 from generator.importers.job_source import Job, section
 from generator.importers.proposal import Notes
+from generator.jobs.references import BundleReference, fill_bundle_references, whole_bundle_reference
 from generator.model.api import api_types, conform
 from generator.model.settings import Invalid
 
@@ -75,11 +74,11 @@ def _inlined(job: Job, variables: dict[str, Any], notes: Notes) -> dict[str, Any
     """Writes out complex variables, since ours hold text; and those of a schedule, since a build checks it."""
     budget = iter(range(_MAX_INLINED))
 
-    def value_of(match: re.Match[str], scalars: bool, within: tuple[str, ...]) -> Any:
-        space, name, *steps = [*re.findall(r"[^.\[\]]+", match[1]), "", ""]
+    def value_of(reference: BundleReference, scalars: bool, within: tuple[str, ...]) -> Any:
+        space, name, *steps = [*reference.parts, ""]
         value = variable_value(variables.get(name)) if space == "var" else None
         if value is None or not (scalars or isinstance(value, dict | list)):
-            return match[0]
+            return str(reference)
         if name in within or len(within) > 10 or next(budget, None) is None:
             raise BadMetadata(
                 [
@@ -94,13 +93,13 @@ def _inlined(job: Job, variables: dict[str, Any], notes: Notes) -> dict[str, Any
         notes.to_check.append(
             f"the variable `{name}` is written out with its default; a target overrides that in place"
         )
-        return match[0] if value is None else inline(value, scalars, (*within, name))
+        return str(reference) if value is None else inline(value, scalars, (*within, name))
 
     def inline(value: Any, scalars: bool, within: tuple[str, ...] = ()) -> Any:
         def change(text: str) -> Any:
-            if whole := REFERENCE.fullmatch(text):
+            if whole := whole_bundle_reference(text):
                 return value_of(whole, scalars, within)
-            return REFERENCE.sub(lambda match: str(value_of(match, scalars, within)), text)
+            return fill_bundle_references(text, lambda reference: value_of(reference, scalars, within))
 
         return with_texts(value, change)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from generator.bundle.compute import DEPLOYED
-from generator.bundle.resolve import REFERENCE
 from generator.check.references import BUILT_IN
 from generator.diagnostics.problems import listed
 from generator.importers.job_settings import variable_value, with_texts
 from generator.importers.job_source import section
 from generator.importers.proposal import Notes, claim, valid_key
+from generator.jobs.references import BundleReference, fill_bundle_references
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,11 @@ class Variables:
 
     def resolved(self, value: Any) -> Any:
         """A copy in which every reference has a meaning. New variables go to `declared`."""
-        return with_texts(value, lambda text: REFERENCE.sub(lambda match: f"${{{self._renamed(match[1])}}}", text))
+
+        def renamed(reference: BundleReference) -> BundleReference:
+            return BundleReference(self._renamed(reference.name))
+
+        return with_texts(value, lambda text: fill_bundle_references(text, renamed))
 
     def _renamed(self, reference: str) -> str:
         reference = reference.replace("bundle.environment", "bundle.target")

@@ -1,13 +1,13 @@
 """`task`: any Databricks task, as written."""
 
 import copy
-import json
 import posixpath
 import re
 from typing import Annotated, Any
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
+from generator.jobs.references import dynamic_values_in, has_bundle_reference
 from generator.loads.common.kind import Kind, Program
 from generator.loads.common.scope import Scope
 from generator.model.api import api
@@ -27,21 +27,25 @@ class Task(Kind):
     def compile(self, scope: Scope) -> Program:
         task = copy.deepcopy(self.task)
         scope.inherit_parameters()
-        text = json.dumps([task, self.raw_task])
-        for name in re.findall(r"\{\{\s*job\.parameters\.`?([\w.-]+)", text):
-            if not is_ours(name):
-                scope.parameter(name, "task")
-        for name in re.findall(r"\{\{\s*tasks\.`?([\w-]+)", text):
-            scope.needs_one_job("reading another task's values", "task")
-            if name not in scope.around.loads or scope.around.loads[name].batch != self.batch:
-                mates = (load.name for load in scope.around.loads.values() if load.batch == self.batch)
-                scope.around.report.unknown(
-                    Code.INVALID_TASK, "task", name, mates, scope.place("task"), "it must be a load of this batch"
-                )
+        for reference in dynamic_values_in([task, self.raw_task]):
+            if has_bundle_reference(reference.name):
+                continue  # Only a deploy knows what it reads.
+            if reference.parameter and not is_ours(reference.parameter):
+                scope.parameter(reference.parameter, "task")
+            if reference.task:
+                self._reads_from(reference.task, scope)
         if "condition_task" in task:
             scope.needs_one_job("a condition task", "task")
         _check(task, scope, ("task",))
         return Program(task=task)
+
+    def _reads_from(self, name: str, scope: Scope) -> None:
+        scope.needs_one_job("reading another task's values", "task")
+        if name not in scope.around.loads or scope.around.loads[name].batch != self.batch:
+            mates = (load.name for load in scope.around.loads.values() if load.batch == self.batch)
+            scope.around.report.unknown(
+                Code.INVALID_TASK, "task", name, mates, scope.place("task"), "it must be a load of this batch"
+            )
 
 
 def _check(task: dict[str, Any], scope: Scope, path: KeyPath) -> None:

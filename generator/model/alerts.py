@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import PositiveInt, model_validator
 
+from generator.jobs.references import BUNDLE_REFERENCE_PATTERN
 from generator.model.limits import MAX_DESTINATIONS
 from generator.model.settings import Duration, Invalid, Many, Settings, matching
 
@@ -15,7 +16,6 @@ EVENTS = {
     "duration": "on_duration_warning_threshold_exceeded",
     "backlog": "on_streaming_backlog_exceeded",
 }
-_VARIABLE = r"\$\{[\w.-]+\}"
 Mute = Literal["skipped", "canceled", "retries"]
 
 
@@ -26,7 +26,7 @@ class Recipients(Settings):
         Annotated[
             str,
             matching(
-                rf"[^@\s,;{{}}]+@[^@\s,;{{}}]+\.\w+|{_VARIABLE}",
+                rf"[^@\s,;{{}}]+@[^@\s,;{{}}]+\.\w+|{BUNDLE_REFERENCE_PATTERN}",
                 "one e-mail address (Databricks drops lists in one text, and run-time `{{...}}` values)",
             ),
         ]
@@ -36,7 +36,7 @@ class Recipients(Settings):
         Annotated[
             str,
             matching(
-                rf"[0-9a-fA-F]{{8}}(-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}|{_VARIABLE}",
+                rf"[0-9a-fA-F]{{8}}(-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}|{BUNDLE_REFERENCE_PATTERN}",
                 "the id of a system destination, which is a UUID",
             ),
         ]

@@ -13,6 +13,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from pydantic import BeforeValidator
 
 from generator.diagnostics.problems import KeyPath, suggest
+from generator.jobs.references import has_bundle_reference
 from generator.model.settings import Invalid
 
 TYPES_FILE = Path(__file__).with_name("api_types.json")
@@ -54,7 +55,7 @@ def conform(value: Any, kind: str, faults: list[Invalid], path: KeyPath = (), op
     """`value`, whose scalars are text, with the API's numbers and booleans. What does not fit is added to `faults`."""
     name = f"`{path[-1]}`" if path and isinstance(path[-1], str) else "this"
     definition = api_types().get(kind)
-    if path and isinstance(value, str) and "${" in value:
+    if path and has_bundle_reference(value):
         return value
     if kind.endswith("[]"):
         if isinstance(value, list):

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from generator.jobs.references import is_secret_reference
 from generator.model.api import api
 from generator.model.settings import Invalid, Many, Settings, Text, exactly_one, matching
 
-SECRET_REFERENCE = re.compile(r"\{\{secrets/[^/\s]+/[^/\s]+\}\}")
 #: What only a cluster that the job starts can take.
 CLUSTER_ONLY = ("spark_conf", "init_scripts", "install", "azure_storage", "google_storage")
 _STORAGE = {
@@ -24,7 +24,7 @@ _STORAGE = {
 
 def _secret(value: Any) -> Any:
     # The value is not repeated: the message ends up in CI logs.
-    if not (isinstance(value, str) and SECRET_REFERENCE.fullmatch(value)):
+    if not is_secret_reference(value):
         raise ValueError('this must be a secret reference, in quotes: "{{secrets/SCOPE/KEY}}"')
     return value
 

@@ -1,11 +1,11 @@
 """A project's settings: everything in the metadata but its loads."""
 
-import re
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
+from generator.jobs.references import fill_bundle_references
 from generator.model.alerts import Alerts
 from generator.model.compute import Compute
 from generator.model.cron import fires_twice
@@ -176,7 +176,7 @@ class Project(Deployment):
             if (value := self.targets[target].variables.get(name, variable.default)) is not None:
                 values[f"var.{name}"] = value
         for _ in values:  # A value may hold references itself.
-            text = re.sub(r"\$\{([^}]*)\}", lambda match: values.get(match[1], match[0]), text)[:1000]
+            text = fill_bundle_references(text, lambda reference: values.get(reference.name))[:1000]
         return text
 
     def mode(self, target: str) -> str | None:

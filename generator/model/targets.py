@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from generator.jobs.references import BUNDLE_REFERENCE_PATTERN
 from generator.model.inherited import Identity, Permission, Tags
 from generator.model.settings import Many, Settings, Text, exactly_one, matching
 
@@ -104,10 +105,10 @@ class Target(Deployment):
 
     default: bool | None = None
     """The target of commands that name none. Default: `dev`."""
-    catalog: Annotated[str, matching(r"([\w-]|\$\{[\w.-]+\})+", "a catalog name")] | None = None
+    catalog: Annotated[str, matching(rf"([\w-]|{BUNDLE_REFERENCE_PATTERN})+", "a catalog name")] | None = None
     """The catalog of its tables. Default: the project's name for `prod`, else `<project>_<target>`."""
     schema_prefix: Annotated[
-        str, matching(r"([A-Za-z0-9_]|\$\{[\w.-]+\})*", "a schema prefix: use letters, digits and `_`")
+        str, matching(rf"([A-Za-z0-9_]|{BUNDLE_REFERENCE_PATTERN})*", "a schema prefix: use letters, digits and `_`")
     ] = ""
     """Put before every schema's name, so that targets can share a catalog."""
     host: (

@@ -6,9 +6,12 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from generator.diagnostics.problems import suggest
+from generator.jobs.references import BUNDLE_REFERENCE_PATTERN
 from generator.model.cron import check_quartz
 from generator.model.limits import MAX_TRIGGER_TABLES
 from generator.model.settings import Duration, Many, Settings, exactly_one, matching
+
+_NAME_PART = rf"({BUNDLE_REFERENCE_PATTERN}|[^.\s$])+"
 
 
 def _zone(name: str) -> str:
@@ -56,7 +59,7 @@ class TableUpdate(Debounced):
             Annotated[
                 str,
                 matching(
-                    r"(\$\{[\w.-]+\}|[^.\s$])+(\.(\$\{[\w.-]+\}|[^.\s$])+){1,2}",
+                    rf"{_NAME_PART}(\.{_NAME_PART}){{1,2}}",
                     "`schema.table` or `catalog.schema.table`",
                 ),
             ]

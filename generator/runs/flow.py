@@ -1,10 +1,10 @@
 """A job's tasks, and Lakeflow Jobs' rules for whether one runs and for what they add up to."""
 
 import operator
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from generator.jobs.references import whole_bundle_reference
 from generator.model.names import CLOSING_TASK
 
 Task = Mapping[str, Any]
@@ -27,8 +27,8 @@ _COMPARISONS = {
 
 def sub_job(task: Task) -> str:
     """The key of the bundle's job that a task starts; empty if it starts none."""
-    match = re.fullmatch(r"\$\{resources\.jobs\.(.+)\.id\}", str(task.get("run_job_task", {}).get("job_id")))
-    return match[1] if match else ""
+    reference = whole_bundle_reference(str(task.get("run_job_task", {}).get("job_id")))
+    return (reference and reference.job) or ""
 
 
 def is_load(task: Task, jobs: Mapping[str, Job]) -> bool:

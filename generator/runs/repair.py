@@ -1,10 +1,9 @@
 """Which run to repair, and which of its loads must work although they have succeeded."""
 
-import json
-import re
 from collections.abc import Collection, Mapping, Sequence
 
 from generator.diagnostics.problems import Refusal
+from generator.jobs.references import dynamic_values_in
 from generator.runs.flow import ACTIVE, CANCELED, FAILED, NOT_RUN, SKIPPED, SUCCESS, UPSTREAM_FAILED, Job
 from generator.runs.runs import JobRun
 from generator.runs.selection import Needs, choose_loads
@@ -57,5 +56,5 @@ def loads_to_rerun(
     for job in jobs.values():  # Branches are decided again, and a load that skips itself sets no task values.
         if any(task["task_key"] in working for task in job.get("tasks", [])):
             chosen |= {task["task_key"] for task in job["tasks"] if "condition_task" in task}
-            chosen |= set(re.findall(r"\{\{\s*tasks\.`?([\w-]+)`?\.values\.", json.dumps(job["tasks"], default=str)))
+            chosen |= {each.parts[1] for each in dynamic_values_in(job["tasks"]) if each.is_task_value}
     return chosen & states.keys()

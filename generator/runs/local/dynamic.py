@@ -1,8 +1,9 @@
 """Dynamic value references, such as `{{job.run_id}}`."""
 
-import re
 from collections.abc import Mapping
 from datetime import datetime
+
+from generator.jobs.references import fill_dynamic_values
 
 
 def time_values(name: str, moment: datetime) -> dict[str, str]:
@@ -18,9 +19,4 @@ def time_values(name: str, moment: datetime) -> dict[str, str]:
 
 
 def substitute(text: object, values: Mapping[str, str]) -> str:
-    """An unknown reference stays as it is, and a value is never searched for further references.
-
-    >>> substitute("{{job.parameters.`a-b`}} {{jb.id}}", {"job.parameters.a-b": "{{job.id}}", "job.id": "7"})
-    '{{job.id}} {{jb.id}}'
-    """
-    return re.sub(r"\{\{\s*([^{}]+?)\s*\}\}", lambda match: values.get(match[1].replace("`", ""), match[0]), str(text))
+    return fill_dynamic_values(str(text), lambda reference: values.get(reference.name))

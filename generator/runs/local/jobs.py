@@ -1,7 +1,6 @@
 """Runs jobs as Lakeflow Jobs would: tasks side by side as their dependencies allow, with sub-jobs and retries."""
 
 import itertools
-import re
 import threading
 import time
 from collections import ChainMap
@@ -13,6 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from generator.engines import interrupts
+from generator.jobs.references import dynamic_values_in
 from generator.runs import flow
 from generator.runs.flow import (
     CANCELED,
@@ -160,8 +160,9 @@ class Execution:
             return Outcome(self.run_job(child, self.start(child, given, next(self._ids), datetime.now(UTC))))
         if "condition_task" in task:
             condition = filled(task["condition_task"])
-            if unknown := re.search(r"\{\{tasks\..*?\}\}", condition["left"] + condition["right"]):
-                return Outcome(FAILED, error=f"{unknown[0]} has no value in this run")
+            for unfilled in dynamic_values_in(condition):
+                if unfilled.task:
+                    return Outcome(FAILED, error=f"{unfilled} has no value in this run")
             values[f"outcome.{task['task_key']}"] = str(flow.holds(**condition)).lower()
             return Outcome(SUCCESS)
         if not (file := notebook_file(task, self.out)):

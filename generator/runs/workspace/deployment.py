@@ -10,9 +10,10 @@ from typing import Any
 from databricks.sdk import WorkspaceClient
 from databricks.sdk.errors import NotFound
 
-from generator.bundle.resolve import REFERENCE, resolve_bundle
+from generator.bundle.resolve import resolve_bundle
 from generator.compiler import Compilation
 from generator.diagnostics.problems import Refusal
+from generator.jobs.references import bundle_references
 from generator.runs.flow import Job
 from generator.runs.selection import Needs, needs_of, role
 
@@ -52,9 +53,9 @@ def find_deployment(
     known["workspace.current_user.short_name"] = re.sub(r"[\W_]+", "_", user.partition("@")[0]).strip("_")
     bundle = resolve_bundle(compilation.files, target, known)
     root = bundle.get("workspace", {}).get("root_path") or f"~/.bundle/{bundle['bundle']['name']}/{target}"
-    if reference := REFERENCE.search(root):
-        hint = f"; set BUNDLE_VAR_{reference[1][4:]}" if reference[1].startswith("var.") else ""
-        raise Refusal(f"the root_path of {target} holds {reference[0]}, which only a deploy knows{hint}")
+    for reference in bundle_references(root):
+        hint = f"; set BUNDLE_VAR_{reference.variable}" if reference.variable else ""
+        raise Refusal(f"the root_path of {target} holds {reference}, which only a deploy knows{hint}")
     root = (f"/Workspace/Users/{user}{root[1:]}" if root.startswith("~") else root).rstrip("/")
     path = f"{root}/state/metadata.json"
     try:
