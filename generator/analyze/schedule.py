@@ -35,7 +35,7 @@ def schedule(warehouse: Warehouse, report: Report) -> Plan:
     except Unplannable as error:
         for fault in error.faults:
             edge = fault.setting == "depends_on" and warehouse.loads[fault.load].needs.get(fault.needs or "")
-            report.at(edge or report.place("loads", fault.load, fault.setting), Code.UNPLANNABLE, fault.message)
+            report.at(edge or report.place("loads", fault.load, fault.setting), fault.code, fault.message)
         return Plan({})
     for batch in plan.batches.values():
         if warehouse.project.layout(batch.name) == "flat" and warehouse.project.threads(batch.name) is None:

@@ -13,7 +13,7 @@ from generator.cli.query import Engine
 from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
-    from generator.plan.tune import Verdict
+    from generator.plan.tune import TuningVerdict
 
 
 def tune(
@@ -82,7 +82,7 @@ def tune(
         print(f"Would write {file}." if dry_run else f"Wrote {file}. Run `gen build`, and commit both.")
 
 
-def _outcome(verdict: "Verdict", min_gain: float) -> str:
+def _outcome(verdict: "TuningVerdict", min_gain: float) -> str:
     from generator.runs.wording import clock, counted
 
     if verdict.outcome == "no times":

@@ -21,6 +21,7 @@ class Code(StrEnum):
     UNKNOWN_KEY = "unknown-key"
     MISSING_KEY = "missing-key"
     INVALID_VALUE = "invalid-value"
+    CONFLICTING_KEYS = "conflicting-keys"
     DEFINED_TWICE = "defined-twice"
     RESERVED_NAME = "reserved-name"
     NO_EFFECT = "no-effect"
@@ -59,7 +60,8 @@ class Code(StrEnum):
     DISABLED_DEPENDENCY = "disabled-dependency"
     DEPENDENCY_OUTSIDE_WORKFLOW = "dependency-outside-workflow"
     CYCLE = "cycle"
-    UNPLANNABLE = "unplannable"
+    BATCH_CYCLE = "batch-cycle"
+    IMPOSSIBLE_PIN = "impossible-pin"
     CONTROL_FLOW = "control-flow"
     INVALID_REQUIREMENT = "invalid-requirement"
 

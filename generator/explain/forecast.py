@@ -14,9 +14,9 @@ from generator.bundle.resolve import resolve_jobs
 from generator.compiler import Compilation, compile_bundle
 from generator.diagnostics.problems import Refusal, suggest
 from generator.model.project import Project
-from generator.plan.batches import Batch, sort_into_batches
+from generator.plan.batches import OrderedBatch, sort_into_batches
 from generator.plan.durations import Durations, durations_of
-from generator.plan.estimate import Clusters, Estimate, JobRun, estimate, job_runs
+from generator.plan.estimate import Clusters, Estimate, EstimatedRun, estimate, job_runs
 from generator.plan.inputs import Tuning, Work
 from generator.plan.schedule import Plan, batch_order
 from generator.plan.timeline import end_times
@@ -27,7 +27,7 @@ class Forecast:
     compiled: Compilation
     loads: Mapping[str, Work]
     #: Each comes after those that it waits for.
-    batches: Mapping[str, Batch]
+    batches: Mapping[str, OrderedBatch]
     tuning: Tuning
     durations: Durations
     clusters: Clusters
@@ -50,9 +50,9 @@ class Forecast:
         return end_times({name: order[name] for name in names}, {name: self.estimate(name).seconds for name in names})
 
     @cached_property
-    def runs(self) -> dict[str, list[JobRun]]:
+    def runs(self) -> dict[str, list[EstimatedRun]]:
         """The jobs of each batch, timed as in a run of all batches."""
-        runs: dict[str, list[JobRun]] = {}
+        runs: dict[str, list[EstimatedRun]] = {}
         for name, batch in self.batches.items():
             start = max((runs[earlier][-1].end for earlier in batch.after), default=0.0)
             runs[name] = list(job_runs(self.plan.batches[name].jobs, self.durations.seconds, self.clusters, start))

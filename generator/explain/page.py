@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from generator.explain.forecast import Forecast
-from generator.plan.estimate import JobRun
+from generator.plan.estimate import EstimatedRun
 from generator.plan.timeline import last_chain
 from generator.runs.wording import clock, counted
 from generator.templating import Templates
@@ -60,7 +60,7 @@ def _deciding_chain(forecast: Forecast) -> Iterator[str]:
             yield from last_chain(run.job.waits_for, run.ends)
 
 
-def _label(forecast: Forecast, name: str, run: JobRun) -> str:
+def _label(forecast: Forecast, name: str, run: EstimatedRun) -> str:
     batch = forecast.batches[name]
     if batch.rules.layout == "flat":
         return f"job {run.job.key}"

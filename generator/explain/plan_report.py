@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from generator.explain.forecast import Forecast, estimated_target
-from generator.plan.batches import Batch
+from generator.plan.batches import OrderedBatch
 from generator.plan.estimate import estimate, job_runs
 from generator.plan.inputs import BatchRules, Layout
 from generator.plan.planner import plan_batch
@@ -36,7 +36,7 @@ def plan_report(forecast: Forecast, batches: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _batch(forecast: Forecast, batch: Batch) -> dict[str, Any]:
+def _batch(forecast: Forecast, batch: OrderedBatch) -> dict[str, Any]:
     name, seconds = batch.rules.name, forecast.durations.seconds
     planned, bound = forecast.plan.batches[name], lower_bound(batch, seconds)
     tuned = forecast.tuning.batches.get(name)
@@ -66,7 +66,7 @@ def _lanes(job: JobPlan) -> list[dict[str, Any]]:
     return [{"thread": job.threads.get(lane[0]), "loads": lane} for lane in job.lanes]
 
 
-def _other_rules(forecast: Forecast, batch: Batch) -> Iterator[BatchRules]:
+def _other_rules(forecast: Forecast, batch: OrderedBatch) -> Iterator[BatchRules]:
     """The present rules among others that would build: both layouts, at half, twice and four times the threads."""
     rules = batch.rules
     if any(forecast.compiled.warehouse.loads[load].in_one_job for load in batch.loads):
@@ -83,7 +83,7 @@ def _other_rules(forecast: Forecast, batch: Batch) -> Iterator[BatchRules]:
                 yield rules._replace(layout=layout, threads=threads)
 
 
-def _option(forecast: Forecast, batch: Batch) -> dict[str, Any]:
+def _option(forecast: Forecast, batch: OrderedBatch) -> dict[str, Any]:
     seconds = forecast.durations.seconds
     jobs = plan_batch(batch, forecast.tuning.batches.get(batch.rules.name), seconds).jobs
     built = estimate(jobs, seconds, forecast.clusters)

@@ -1,17 +1,21 @@
 """Sorts loads into batches, checks that they can be ordered, and gives each its solve order."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import networkx as nx
 
-from generator.plan.faults import Fault, Unplannable, batch_cycles, early_pin, load_cycles, thread_faults
+from generator.plan.faults import PlanFault, Unplannable, batch_cycles, early_pin, load_cycles, thread_faults
 from generator.plan.inputs import BatchRules, Work
 
 
 @dataclass(frozen=True)
-class Batch:
+class OrderedBatch:
+    """A batch whose loads have their solve orders, and no lanes yet."""
+
     rules: BatchRules
+    #: The batches that it has an edge from.
     after: tuple[str, ...]
     #: By solve order, then name, which puts every load after its needs.
     loads: Mapping[str, Work]
@@ -28,55 +32,75 @@ class Batch:
         return layers
 
 
-def sort_into_batches(loads: Sequence[Work], batches: Sequence[BatchRules]) -> list[Batch]:
+def sort_into_batches(loads: Sequence[Work], batches: Sequence[BatchRules]) -> list[OrderedBatch]:
     """The batches by name, or `Unplannable` with every fault."""
     rules = {batch.name: batch for batch in batches}
+    # networkx keeps the order of insertion, so sorting here makes the plan the same for loads in any order.
     named = {load.name: load for load in sorted(loads, key=lambda load: load.name)}
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(named)
     graph.add_edges_from((need, load.name) for load in named.values() for need in sorted(load.needs))
 
-    faults = [fault for load in named.values() for fault in thread_faults(load, rules[load.batch])]
-    try:
-        order = list(nx.topological_sort(graph))
-    except nx.NetworkXUnfeasible:
-        faults += load_cycles(graph)
-        # Go on without the cycles, so that one run reports the other faults too.
-        for knot in list(nx.strongly_connected_components(graph)):
-            graph.remove_edges_from([(need, load) for load in knot for need in graph.pred[load] if need in knot])
-        order = list(nx.topological_sort(graph))
+    faults: list[PlanFault] = []
+    for load in named.values():
+        faults += thread_faults(load, rules[load.batch])
 
+    # For each earlier and later batch, the first need and load that put them in that order.
     crossings: dict[tuple[str, str], tuple[str, str]] = {}
     solve_orders: dict[str, int] = {}
-    for name in order:
+    for name in _running_order(graph, faults):
         load = named[name]
-        needs = []
+        needs_in_batch = []
         for need in graph.predecessors(name):
             if named[need].batch == load.batch:
-                needs.append(need)
+                needs_in_batch.append(need)
             else:
                 crossings.setdefault((named[need].batch, load.batch), (need, name))
-        solve_orders[name] = _solve_order(load, needs, solve_orders, faults)
+        solve_orders[name] = _solve_order(load, needs_in_batch, solve_orders, faults)
+
     faults += batch_cycles(crossings)
     if faults:
         raise Unplannable(faults)
-
-    members: dict[str, dict[str, Work]] = {name: {} for name in sorted(rules)}
-    for name in sorted(named, key=solve_orders.__getitem__):
-        members[named[name].batch][name] = named[name]
-    after: dict[str, list[str]] = {name: [] for name in rules}
-    for earlier, later in sorted(crossings):
-        after[later].append(earlier)
-    return [
-        Batch(rules[name], tuple(after[name]), held, {load: solve_orders[load] for load in held})
-        for name, held in members.items()
-    ]
+    return _grouped(named, rules, solve_orders, crossings)
 
 
-def _solve_order(load: Work, needs: list[str], solve_orders: Mapping[str, int], faults: list[Fault]) -> int:
+def _running_order(graph: "nx.DiGraph[str]", faults: list[PlanFault]) -> list[str]:
+    """Each load after its needs. Cycles are reported and cut out of the graph, so that one run finds other faults."""
+    try:
+        return list(nx.topological_sort(graph))
+    except nx.NetworkXUnfeasible:
+        faults += load_cycles(graph)
+    for knot in list(nx.strongly_connected_components(graph)):
+        for load in knot:
+            for need in knot.intersection(graph.pred[load]):
+                graph.remove_edge(need, load)
+    return list(nx.topological_sort(graph))
+
+
+def _solve_order(load: Work, needs: list[str], solve_orders: Mapping[str, int], faults: list[PlanFault]) -> int:
     if not needs:
         return load.solve_order or 1
     last = max(needs, key=solve_orders.__getitem__)
     if load.solve_order is not None and load.solve_order <= solve_orders[last]:
         faults.append(early_pin(load, last, solve_orders[last]))
     return max(load.solve_order or 1, solve_orders[last] + 1)
+
+
+def _grouped(
+    loads: Mapping[str, Work],
+    rules: Mapping[str, BatchRules],
+    solve_orders: Mapping[str, int],
+    batch_edges: Iterable[tuple[str, str]],
+) -> list[OrderedBatch]:
+    members: dict[str, dict[str, Work]] = defaultdict(dict)
+    for name in sorted(loads, key=solve_orders.__getitem__):
+        members[loads[name].batch][name] = loads[name]
+    after: dict[str, list[str]] = defaultdict(list)
+    for earlier, later in sorted(batch_edges):
+        after[later].append(earlier)
+
+    batches = []
+    for name in sorted(rules):
+        orders = {load: solve_orders[load] for load in members[name]}
+        batches.append(OrderedBatch(rules[name], tuple(after[name]), members[name], orders))
+    return batches

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import TypeVar
 from zlib import crc32
 
@@ -17,26 +16,40 @@ def cut(row: Sequence[T], longest: int, cost: Callable[[int], float], shortest: 
     """
     if len(row) <= longest:
         return [row]
+    start_of = _best_starts(len(row), shortest, longest, cost)
+    parts = []
+    end = len(row)
+    while end:
+        parts.append(row[start_of[end] : end])
+        end = start_of[end]
+    return parts[::-1]
+
+
+def _best_starts(length: int, shortest: int, longest: int, cost: Callable[[int], float]) -> dict[int, int]:
+    """For each place where a part can end, where that part starts in the best way to get there."""
     best = {0: (0, 0.0)}  # by the end of a part: the number of parts so far, and their price
     start_of = {}
-    starts: deque[int] = deque()  # where a part that ends here may start, best first
-    for end in range(1, len(row) + 1):
-        if (start := end - shortest) in best:
-            while starts and best[starts[-1]] > best[start]:
+    # The starts that a part ending here may have, best first. As a sliding minimum, it keeps the time linear.
+    starts: deque[int] = deque()
+    for end in range(1, length + 1):
+        newest = end - shortest
+        if newest in best:
+            while starts and best[starts[-1]] > best[newest]:
                 starts.pop()
-            starts.append(start)
+            starts.append(newest)
         while starts and starts[0] < end - longest:
             starts.popleft()
-        if starts:
-            start_of[end] = starts[0]
-            parts, price = best[starts[0]]
-            best[end] = (parts + 1, price + (cost(end) if end < len(row) else 0))
-    ends = [len(row)]
-    while ends[-1]:
-        ends.append(start_of[ends[-1]])
-    return [row[start:end] for start, end in pairwise(reversed(ends))]
+        if not starts:
+            continue
+        start_of[end] = starts[0]
+        parts, price = best[starts[0]]
+        if end < length:  # The end of the row is no cut.
+            price += cost(end)
+        best[end] = (parts + 1, price)
+    return start_of
 
 
 def anchor(name: str) -> float:
     """A price in [0, 1) that depends on the name alone, so that a cut stays put while loads come and go around it."""
+    # Python's own `hash` of a text differs from one process to the next.
     return crc32(name.encode()) / 2**32

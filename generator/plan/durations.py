@@ -24,13 +24,17 @@ class Durations:
 
 def durations_of(loads: Sequence[Work], measured: Mapping[str, float]) -> Durations:
     """A measurement beats the load's own `seconds`; a load with neither is guessed to be the median of the rest."""
-    known = {load.name: time for load in loads if (time := measured.get(load.name, load.seconds)) is not None}
+    known: dict[str, float] = {}
+    basis: dict[str, Basis] = {}
+    for load in loads:
+        if load.name in measured:
+            known[load.name] = measured[load.name]
+            basis[load.name] = "measured"
+        elif load.seconds is not None:
+            known[load.name] = load.seconds
+            basis[load.name] = "declared"
+        else:
+            basis[load.name] = "guessed"
     guess = median(known.values()) if known else BLIND_GUESS
-    return Durations(
-        {load.name: max(TICK, known.get(load.name, guess)) for load in loads},
-        {
-            load.name: "measured" if load.name in measured else "declared" if load.name in known else "guessed"
-            for load in loads
-        },
-        guess,
-    )
+    seconds = {name: max(TICK, known.get(name, guess)) for name in basis}
+    return Durations(seconds, basis, guess)

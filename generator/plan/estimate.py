@@ -17,7 +17,7 @@ class Clusters(NamedTuple):
     start_seconds: float
 
 
-class JobRun(NamedTuple):
+class EstimatedRun(NamedTuple):
     """Between `start` and `ready` the job waits for its clusters."""
 
     job: JobPlan
@@ -41,27 +41,35 @@ class Estimate:
 
 def job_runs(
     jobs: Sequence[JobPlan], seconds: Mapping[str, float], clusters: Clusters, start: float = 0.0
-) -> Iterator[JobRun]:
+) -> Iterator[EstimatedRun]:
+    """The jobs one after another, from `start`."""
     for job in jobs:
-        count = len({clusters.of_load[load] for load in job.waits_for if load in clusters.of_load})
-        ready = start + (clusters.start_seconds if count else 0)
+        used = {clusters.of_load[load] for load in job.waits_for if load in clusters.of_load}
+        ready = start
+        if used:  # A job's clusters are taken to start side by side.
+            ready += clusters.start_seconds
         ends = {load: ready + end for load, end in end_times(job.waits_for, seconds).items()}
-        yield (run := JobRun(job, count, start, ready, max(ends.values()), ends))
-        start = run.end
+        end = max(ends.values())
+        yield EstimatedRun(job, len(used), start, ready, end, ends)
+        start = end
 
 
 def estimate(jobs: Sequence[JobPlan], seconds: Mapping[str, float], clusters: Clusters) -> Estimate:
     runs = list(job_runs(jobs, seconds, clusters))
     return Estimate(
-        runs[-1].end if runs else 0.0,
-        sum(run.ready - run.start for run in runs),
-        sum(run.clusters for run in runs),
-        sum(run.clusters * (run.end - run.start) for run in runs) / 3600,
-        max(map(_width, runs), default=0),
+        seconds=runs[-1].end if runs else 0.0,
+        starting_seconds=sum(run.ready - run.start for run in runs),
+        cluster_starts=sum(run.clusters for run in runs),
+        cluster_hours=sum(run.clusters * (run.end - run.start) for run in runs) / 3600,
+        width=max(map(_width, runs), default=0),
     )
 
 
-def _width(run: JobRun) -> int:
-    starts = [max(map(run.ends.__getitem__, waits), default=run.ready) for waits in run.job.waits_for.values()]
-    events = sorted([*((start, 1) for start in starts), *((end, -1) for end in run.ends.values())])
-    return max(accumulate(change for _, change in events))
+def _width(run: EstimatedRun) -> int:
+    changes = []
+    for load, waits in run.job.waits_for.items():
+        start = max(map(run.ends.__getitem__, waits), default=run.ready)
+        changes += [(start, +1), (run.ends[load], -1)]
+    # At one instant ends sort before starts, so a load does not overlap the one that it follows.
+    changes.sort()
+    return max(accumulate(change for _, change in changes))

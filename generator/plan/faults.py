@@ -6,20 +6,24 @@ from typing import Literal, NamedTuple
 
 import networkx as nx
 
+from generator.diagnostics.codes import Code
 from generator.plan.inputs import BatchRules, Work
 
 
-class Fault(NamedTuple):
+class PlanFault(NamedTuple):
+    """A problem without its place, which the planner does not know. `load` and `setting` lead to it."""
+
     load: str
     setting: Literal["depends_on", "solve_order", "thread", "own_thread"]
+    code: Code
     message: str
     #: The other end of the offending edge, where there is one.
     needs: str | None = None
 
 
 class Unplannable(Exception):
-    def __init__(self, faults: Iterable[Fault]) -> None:
-        self.faults = sorted(faults, key=lambda fault: fault[:3])
+    def __init__(self, faults: Iterable[PlanFault]) -> None:
+        self.faults = sorted(faults, key=lambda fault: (fault.load, fault.setting, fault.code))
         super().__init__("\n".join(fault.message for fault in self.faults))
 
 
@@ -30,21 +34,28 @@ def cycles(graph: "nx.DiGraph[str]") -> Iterator[list[str]]:
         if graph.has_edge(first, first):
             yield [first, first]
         elif len(knot) > 1:
-            waits: nx.DiGraph[str] = nx.DiGraph(sorted((load, need) for need, load in graph.subgraph(knot).edges))
-            came_from = dict(nx.bfs_predecessors(waits, first))
-            path = [first, next(node for node in came_from if waits.has_edge(node, first))]
-            while path[-1] != first:
-                path.append(came_from[path[-1]])
-            yield path[::-1]
+            yield _shortest_cycle(graph.subgraph(knot), first)
 
 
-def load_cycles(graph: "nx.DiGraph[str]") -> Iterator[Fault]:
+def _shortest_cycle(knot: "nx.DiGraph[str]", first: str) -> list[str]:
+    # Turned round to read "waits for", and sorted so that the same cycle is named on every run.
+    waits: nx.DiGraph[str] = nx.DiGraph(sorted((load, need) for need, load in knot.edges))
+    came_from = dict(nx.bfs_predecessors(waits, first))
+    # The search lists the nearest nodes first.
+    last = next(node for node in came_from if waits.has_edge(node, first))
+    path = [first, last]
+    while path[-1] != first:
+        path.append(came_from[path[-1]])
+    return path[::-1]
+
+
+def load_cycles(graph: "nx.DiGraph[str]") -> Iterator[PlanFault]:
     for path in cycles(graph):
         message = f"loads wait for each other in a cycle: {' -> '.join(path)}; remove one of these dependencies"
-        yield Fault(path[0], "depends_on", message, path[1])
+        yield PlanFault(path[0], "depends_on", Code.CYCLE, message, needs=path[1])
 
 
-def batch_cycles(crossings: Mapping[tuple[str, str], tuple[str, str]]) -> Iterator[Fault]:
+def batch_cycles(crossings: Mapping[tuple[str, str], tuple[str, str]]) -> Iterator[PlanFault]:
     """`crossings` maps (earlier batch, later batch) to one (need, load) that causes it."""
     for path in cycles(nx.DiGraph(list(crossings))):
         causes = [crossings[earlier, later] for later, earlier in pairwise(path)]
@@ -53,25 +64,27 @@ def batch_cycles(crossings: Mapping[tuple[str, str], tuple[str, str]]) -> Iterat
             f"batches wait for each other in a cycle: {' -> '.join(path)} ({reasons}); "
             "a batch runs as a whole, so move one of these loads or join the batches"
         )
-        yield Fault(causes[0][1], "depends_on", message, causes[0][0])
+        need, load = causes[0]
+        yield PlanFault(load, "depends_on", Code.BATCH_CYCLE, message, needs=need)
 
 
-def thread_faults(load: Work, rules: BatchRules) -> Iterator[Fault]:
+def thread_faults(load: Work, rules: BatchRules) -> Iterator[PlanFault]:
     if load.thread is None:
         return
     if load.own_thread:
-        yield Fault(load.name, "own_thread", f"`{load.name}` has both `thread` and `own_thread`; keep one")
+        message = f"`{load.name}` has both `thread` and `own_thread`; keep one"
+        yield PlanFault(load.name, "own_thread", Code.CONFLICTING_KEYS, message)
     elif rules.threads is not None and load.thread > rules.threads:
         message = (
             f"`{load.name}` is pinned to thread {load.thread}, but batch `{rules.name}` has "
             f"`threads: {rules.threads}`; pick a lower thread or raise `threads`"
         )
-        yield Fault(load.name, "thread", message)
+        yield PlanFault(load.name, "thread", Code.IMPOSSIBLE_PIN, message)
 
 
-def early_pin(load: Work, need: str, need_order: int) -> Fault:
+def early_pin(load: Work, need: str, need_order: int) -> PlanFault:
     message = (
         f"`{load.name}` is pinned to solve order {load.solve_order}, but needs `{need}`, which has solve order "
         f"{need_order}; pin it to {need_order + 1} or higher, or remove the pin"
     )
-    return Fault(load.name, "solve_order", message, need)
+    return PlanFault(load.name, "solve_order", Code.IMPOSSIBLE_PIN, message, needs=need)

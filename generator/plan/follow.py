@@ -1,13 +1,14 @@
 """Lines a flat batch up as its tuning says, and fits in whatever has changed since."""
 
-from collections import deque
-from collections.abc import Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
 from heapq import heapify, heappop, heappush
 from math import inf
 
 from generator.plan.inputs import Slot
-from generator.plan.network import ANY_THREAD, NO_THREAD, Lineup, Network, longest_chains, remaining
+from generator.plan.network import ANY_THREAD, GATE, NO_THREAD, Lineup, Network, longest_chains, remaining
 
+#: Where a step belongs in the order: its planned start, and for ties the name of a load that kept its slot.
 Rank = tuple[float, str]
 
 
@@ -31,10 +32,9 @@ def _ranks(network: Network, slots: Mapping[str, Slot]) -> tuple[list[Rank], dic
     in time for what needs it. A new load that nothing planned needs goes last, where it moves no edge.
     """
     count = len(network.names)
-    chains = longest_chains(network, network.seconds)
     ranks: list[Rank] = [(inf, "")] * count
     before: list[Rank] = [(inf, "")] * count  # the first kept load that needs the step, directly or not
-    due = [inf] * count
+    due = [inf] * count  # the first start among the steps that need it directly
     kept = {}
     for step in reversed(range(count)):
         name = network.names[step]
@@ -47,18 +47,27 @@ def _ranks(network: Network, slots: Mapping[str, Slot]) -> tuple[list[Rank], dic
         for need in network.needs[step]:
             before[need] = min(before[need], before[step])
             due[need] = min(due[need], ranks[step][0])
-    last = max((rank[0] for rank in ranks if rank[0] < inf), default=0.0) + max(chains) + 1
-    return [rank if rank[0] < inf else (last - chain, "") for rank, chain in zip(ranks, chains, strict=True)], kept
+
+    # What is never due goes after every planned start, the longest chain first.
+    chains = longest_chains(network, network.seconds)
+    last_start = max((start for start, _ in ranks if start < inf), default=0.0)
+    horizon = last_start + max(chains) + 1
+    for step, (start, _) in enumerate(ranks):
+        if start == inf:
+            ranks[step] = (horizon - chains[step], "")
+    return ranks, kept
 
 
 def _in_order(network: Network, ranks: Sequence[Rank]) -> list[int]:
+    """By rank, as far as the needs allow."""
     missing = [len(needs) for needs in network.needs]
     ready = [(ranks[step], step) for step, count in enumerate(missing) if not count]
     heapify(ready)
     order = []
     while ready:
-        order.append(heappop(ready)[1])
-        for step in network.feeds[order[-1]]:
+        _, done = heappop(ready)
+        order.append(done)
+        for step in network.feeds[done]:
             missing[step] -= 1
             if not missing[step]:
                 heappush(ready, (ranks[step], step))
@@ -67,48 +76,54 @@ def _in_order(network: Network, ranks: Sequence[Rank]) -> list[int]:
 
 def _with_lanes(network: Network, order: Sequence[int], given: Sequence[int]) -> list[int]:
     """Gives each load without a lane the one where it puts off the end of the batch least."""
-    threads = [max(thread, NO_THREAD) for thread in given]
+    threads = [NO_THREAD if thread == ANY_THREAD else thread for thread in given]
     left = remaining(network, Lineup(order, threads))
-    queued: dict[int, deque[float]] = {thread: deque() for thread in range(network.threads + 1)}
+    # For each lane, the time that is left from the start of each load that it has yet to run.
+    queued: dict[int, deque[float]] = defaultdict(deque)
     for step in order:
         queued[threads[step]].append(left[step])
-    free = [0.0] * (network.threads + 1)
+    free_at = [0.0] * (network.threads + 1)
     ends = [0.0] * len(threads)
+
+    def best_lane(step: int, ready: float) -> int:
+        lanes_of_needs = {threads[need] for need in network.needs[step]} - {NO_THREAD}
+        lanes: Iterable[int] = range(1, network.threads + 1)
+        # Behind one of its needs, the lane edge is an edge that it has anyway. That keeps a wide join to few edges.
+        if len(lanes_of_needs) > 2:
+            lanes = lanes_of_needs
+        choices = []
+        for lane in lanes:
+            rest_of_lane = queued[lane][0] if queued[lane] else 0
+            batch_end = max(ready, free_at[lane]) + max(left[step], network.seconds[step] + rest_of_lane)
+            adds_an_edge = lane not in lanes_of_needs
+            choices.append((batch_end, adds_an_edge, lane))
+        return min(choices)[-1]
+
     for step in order:
-        needs, seconds = network.needs[step], network.seconds[step]
-        ready = max((ends[need] for need in needs), default=0.0)
+        ready = max(map(ends.__getitem__, network.needs[step]), default=0.0)
         queued[threads[step]].popleft()
         if given[step] == ANY_THREAD:
-            beside = {threads[need] for need in needs} - {NO_THREAD}
-            # Behind one of its needs, the lane edge is an edge that it has anyway. That keeps a wide join to few edges.
-            lanes = beside if len(beside) > 2 else range(1, network.threads + 1)
-            threads[step] = min(
-                (
-                    max(ready, free[lane]) + max(left[step], seconds + (queued[lane][0] if queued[lane] else 0)),
-                    lane not in beside,
-                    lane,
-                )
-                for lane in lanes
-            )[-1]
-        ends[step] = max(ready, free[threads[step]]) + seconds
+            threads[step] = best_lane(step, ready)
+        ends[step] = max(ready, free_at[threads[step]]) + network.seconds[step]
         if threads[step]:
-            free[threads[step]] = ends[step]
+            free_at[threads[step]] = ends[step]
     return threads
 
 
 def _parts(network: Network, order: Sequence[int], kept: Mapping[int, Slot], max_tasks: int) -> list[Sequence[int]]:
     """Cuts where the tuning did. A part that has grown too long spills into the next."""
-    if sum(map(bool, network.names)) <= max_tasks:
+    if len(network.names) - network.names.count(GATE) <= max_tasks:
         return [order]
     parts: list[list[int]] = [[]]
-    held = 0
+    loads_in_part = 0
     number = min((slot.part for slot in kept.values()), default=1)
     for step in order:
-        if network.names[step]:
+        if network.names[step] != GATE:
             planned = kept[step].part if step in kept else number
-            if held == max_tasks or (held and planned > number):
+            if loads_in_part == max_tasks or (loads_in_part and planned > number):
                 parts.append([])
-                held, number = 0, max(number + 1, planned)
-            held += 1
+                loads_in_part = 0
+                number = max(number + 1, planned)
+            loads_in_part += 1
         parts[-1].append(step)
     return list(parts)

@@ -51,12 +51,12 @@ class Tuning:
 
     def measured(self) -> dict[str, float]:
         """Run times by load, wherever they are filed: a load that moves to another batch takes its time along."""
-        return {
-            load: slot.seconds
-            for batch in sorted(self.batches)
-            for load, slot in self.batches[batch].slots.items()
-            if slot.seconds is not None
-        }
+        times = {}
+        for batch in sorted(self.batches):
+            for load, slot in self.batches[batch].slots.items():
+                if slot.seconds is not None:
+                    times[load] = slot.seconds
+        return times
 
 
 UNTUNED = Tuning()

@@ -3,40 +3,58 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from generator.plan.batches import Batch
+from generator.plan.batches import OrderedBatch
 from generator.plan.cuts import anchor, cut
 from generator.plan.inputs import Slot, Work
 from generator.plan.schedule import JobPlan, lanes_of
 
 
-def layer_parts(batch: Batch) -> Iterator[tuple[str, int, Sequence[Work]]]:
+def layer_parts(batch: OrderedBatch) -> Iterator[tuple[str, int, Sequence[Work]]]:
     """Each job's key, solve order and loads."""
     for order, layer in batch.layers().items():
         for number, part in enumerate(_split(layer, batch.rules.max_tasks), 1):
-            yield f"{batch.rules.name}_{order}" + (f"_{number}" if number > 1 else ""), order, part
+            # The first part has no number, so the job keeps its key and its history when the layer outgrows it.
+            key = f"{batch.rules.name}_{order}"
+            if number > 1:
+                key += f"_{number}"
+            yield key, order, part
 
 
 def _split(layer: Sequence[Work], most: int) -> list[Sequence[Work]]:
     return cut(layer, most, lambda at: anchor(layer[at].name), shortest=max(1, most // 4))
 
 
-def plan_layers(batch: Batch, slots: Mapping[str, Slot] | None, seconds: Mapping[str, float]) -> list[JobPlan]:
+def plan_layers(batch: OrderedBatch, slots: Mapping[str, Slot] | None, seconds: Mapping[str, float]) -> list[JobPlan]:
     """`slots` is None for a batch that was never tuned."""
     jobs = []
     for key, order, loads in layer_parts(batch):
         if slots is None or batch.rules.threads is None:
             threads = threads_by_name(loads, batch.rules.threads)
         else:
-            kept = {load.name: slot.lane for load in loads if (slot := slots.get(load.name)) and slot.layer == order}
-            threads = threads_by_time(loads, batch.rules.threads, seconds, kept)
+            threads = threads_by_time(loads, batch.rules.threads, seconds, _kept_lanes(loads, slots, order))
         jobs.append(chained(key, loads, threads))
     return jobs
 
 
+def _kept_lanes(loads: Sequence[Work], slots: Mapping[str, Slot], order: int) -> dict[str, int | None]:
+    """A tuned lane holds while its load stays in the layer that it was planned for."""
+    kept = {}
+    for load in loads:
+        slot = slots.get(load.name)
+        if slot and slot.layer == order:
+            kept[load.name] = slot.lane
+    return kept
+
+
 def chained(key: str, loads: Sequence[Work], threads: Mapping[str, int]) -> JobPlan:
-    lanes = lanes_of((load.name for load in loads), threads)
-    previous = {later: (earlier,) for lane in lanes for earlier, later in pairwise(lane)}
-    return JobPlan(key, {load.name: previous.get(load.name, ()) for load in loads}, lanes, threads)
+    """The job in which each load waits for the one before it on its lane."""
+    names = [load.name for load in loads]
+    lanes = lanes_of(names, threads)
+    waits_for: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
+    for lane in lanes:
+        for earlier, later in pairwise(lane):
+            waits_for[later] = (earlier,)
+    return JobPlan(key, waits_for, lanes, threads)
 
 
 def threads_by_name(loads: Sequence[Work], count: int | None) -> dict[str, int]:
@@ -46,11 +64,17 @@ def threads_by_name(loads: Sequence[Work], count: int | None) -> dict[str, int]:
     {'a': 1, 'b': 1, 'c': 1, 'd': 2, 'e': 2}
     """
     threads = {load.name: load.thread for load in loads if load.thread}
-    if count is not None:
-        free = [load.name for load in loads if not load.thread and not load.own_thread]
-        size, longer = divmod(len(free), count)
-        runs = (run + 1 for run in range(min(count, len(free))) for _ in range(size + (run < longer)))
-        threads.update(zip(free, runs, strict=True))
+    if count is None:
+        return threads
+    free = [load.name for load in loads if not load.thread and not load.own_thread]
+    size, longer_runs = divmod(len(free), count)
+    start = 0
+    for thread in range(1, min(count, len(free)) + 1):
+        end = start + size
+        if thread <= longer_runs:
+            end += 1
+        threads.update(dict.fromkeys(free[start:end], thread))
+        start = end
     return threads
 
 
@@ -63,7 +87,8 @@ def threads_by_time(
     for load in loads:
         if load.own_thread:
             continue
-        if (thread := load.thread or kept.get(load.name)) and thread <= count:
+        thread = load.thread or kept.get(load.name)
+        if thread and thread <= count:
             threads[load.name] = thread
         else:
             free.append(load.name)
@@ -71,6 +96,7 @@ def threads_by_time(
     for name, thread in threads.items():
         busy[thread] = busy.get(thread, 0) + seconds[name]
     for name in sorted(free, key=lambda name: -seconds[name]):
-        threads[name] = min(busy, key=busy.__getitem__)
-        busy[threads[name]] += seconds[name]
+        lightest = min(busy, key=busy.__getitem__)
+        threads[name] = lightest
+        busy[lightest] += seconds[name]
     return threads

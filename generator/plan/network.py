@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from generator.plan.batches import Batch
+from generator.plan.batches import OrderedBatch
+from generator.plan.inputs import Work
 
 #: In place of a thread's number: the step takes no thread, or may take any.
 NO_THREAD = 0
 ANY_THREAD = -1
+#: In place of a load's name: the step is a gate.
+GATE = ""
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,13 @@ class Network:
     names: Sequence[str]
     needs: Sequence[Sequence[int]]
     seconds: Sequence[float]
+    #: The thread that each step must take, `NO_THREAD` or `ANY_THREAD`.
     pins: Sequence[int]
     threads: int
 
     @cached_property
     def feeds(self) -> list[list[int]]:
+        """For each step, the steps that need it."""
         feeds: list[list[int]] = [[] for _ in self.names]
         for step, needs in enumerate(self.needs):
             for need in needs:
@@ -37,13 +42,13 @@ class Network:
     def only(self, steps: Sequence[int]) -> "Network":
         """These steps, which are in a running order, numbered afresh."""
         number = {step: at for at, step in enumerate(steps)}
-        return Network(
-            [self.names[step] for step in steps],
-            [[number[need] for need in self.needs[step] if need in number] for step in steps],
-            [self.seconds[step] for step in steps],
-            [self.pins[step] for step in steps],
-            self.threads,
-        )
+        names, needs, seconds, pins = [], [], [], []
+        for step in steps:
+            names.append(self.names[step])
+            needs.append([number[need] for need in self.needs[step] if need in number])
+            seconds.append(self.seconds[step])
+            pins.append(self.pins[step])
+        return Network(names, needs, seconds, pins, self.threads)
 
 
 class Lineup(NamedTuple):
@@ -56,34 +61,46 @@ class Lineup(NamedTuple):
     threads: Sequence[int]
 
 
-def network_of(batch: Batch, seconds: Mapping[str, float]) -> Network:
+def network_of(batch: OrderedBatch, seconds: Mapping[str, float]) -> Network:
     """A pinned solve order means what it does in layers: after every lower one, and before every higher one."""
     names: list[str] = []
     needs: list[list[int]] = []
+    times: list[float] = []
     pins: list[int] = []
     number: dict[str, int] = {}
 
-    def add(name: str, waits: list[int], pin: int = NO_THREAD) -> int:
+    def add(name: str, waits: list[int], time: float = 0.0, pin: int = NO_THREAD) -> int:
         names.append(name)
         needs.append(waits)
+        times.append(time)
         pins.append(pin)
         return len(names) - 1
 
-    unpinned = NO_THREAD if batch.rules.threads is None else ANY_THREAD
-    lower: list[int] = []  # together, these end after every load of the layers so far
-    pinned_done: list[int] = []
+    all_lower: list[int] = []  # together, these end after every load of the layers so far
+    pinned_lower: list[int] = []  # and these after every one whose solve order is pinned
     for layer in batch.layers().values():
-        if lower and any(load.solve_order for load in layer):
-            lower = [add("", lower)]
+        pinned = [load.name for load in layer if load.solve_order]
+        if pinned and all_lower:
+            all_lower = [add(GATE, all_lower)]
         for load in layer:
-            waits = [number[need] for need in batch.needs(load.name)] + (lower if load.solve_order else pinned_done)
-            number[load.name] = add(load.name, waits, NO_THREAD if load.own_thread else load.thread or unpinned)
-        lower += [number[load.name] for load in layer]
-        if pinned := [number[load.name] for load in layer if load.solve_order]:
-            pinned_done = [add("", pinned)]
-    # Threads beyond the number of loads could only stand idle.
-    threads = max([min(batch.rules.threads or 0, len(number)), *pins])
-    return Network(names, needs, [seconds[name] if name else 0.0 for name in names], pins, threads)
+            waits = [number[need] for need in batch.needs(load.name)]
+            waits += all_lower if load.solve_order else pinned_lower
+            number[load.name] = add(load.name, waits, seconds[load.name], _pin(load, batch.rules.threads))
+        all_lower += [number[load.name] for load in layer]
+        if pinned:
+            pinned_lower = [add(GATE, [number[name] for name in pinned])]
+
+    # Threads beyond the number of loads could only stand idle, unless a load is pinned to one.
+    useful_threads = min(batch.rules.threads or 0, len(number))
+    return Network(names, needs, times, pins, max([useful_threads, *pins]))
+
+
+def _pin(load: Work, threads: int | None) -> int:
+    if load.own_thread:
+        return NO_THREAD
+    if load.thread:
+        return load.thread
+    return NO_THREAD if threads is None else ANY_THREAD
 
 
 def finishes(network: Network, lineup: Lineup, seconds: Sequence[float]) -> list[float]:
@@ -94,7 +111,7 @@ def finishes(network: Network, lineup: Lineup, seconds: Sequence[float]) -> list
     for step in lineup.order:
         thread = threads[step]
         start = free[thread]
-        for need in needs[step]:
+        for need in needs[step]:  # Spelled out, not `max`: the search spends most of its time here.
             if ends[need] > start:
                 start = ends[need]
         ends[step] = start + seconds[step]

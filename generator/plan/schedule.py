@@ -44,7 +44,8 @@ def lanes_of(loads: Iterable[str], threads: Mapping[str, int]) -> tuple[tuple[st
             shared.setdefault(threads[load], []).append(load)
         else:
             alone.append((load,))
-    return (*(tuple(shared[thread]) for thread in sorted(shared)), *sorted(alone))
+    lanes = [tuple(shared[thread]) for thread in sorted(shared)]
+    return (*lanes, *sorted(alone))
 
 
 def batch_order(plan: Plan, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
@@ -52,6 +53,15 @@ def batch_order(plan: Plan, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
     chosen = sorted(set(names))
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(plan.batches)
-    graph.add_edges_from((earlier, batch.name) for batch in plan.batches.values() for earlier in batch.after)
-    above = {name: nx.ancestors(graph, name).intersection(chosen) for name in chosen}
-    return {name: tuple(sorted(above[name].difference(*(above[other] for other in above[name])))) for name in chosen}
+    for batch in plan.batches.values():
+        for earlier in batch.after:
+            graph.add_edge(earlier, batch.name)
+    ancestors = {name: nx.ancestors(graph, name).intersection(chosen) for name in chosen}
+
+    waits_for = {}
+    for name in chosen:
+        implied: set[str] = set()
+        for earlier in ancestors[name]:
+            implied |= ancestors[earlier]
+        waits_for[name] = tuple(sorted(ancestors[name] - implied))
+    return waits_for

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from generator.plan.batches import Batch
+from generator.plan.batches import OrderedBatch
 from generator.plan.schedule import JobPlan
 
 
-class Bound(NamedTuple):
+class LowerBound(NamedTuple):
     """No schedule of a batch takes less than its longest chain of needs, or than its work shared evenly."""
 
     critical_path: tuple[str, ...]
@@ -47,9 +47,11 @@ def last_chain(waits_for: Mapping[str, Sequence[str]], ends: Mapping[str, float]
     return tuple(reversed(chain))
 
 
-def lower_bound(batch: Batch, seconds: Mapping[str, float]) -> Bound:
+def lower_bound(batch: OrderedBatch, seconds: Mapping[str, float]) -> LowerBound:
     needs = {load: batch.needs(load) for load in batch.loads}
     ends = end_times(needs, seconds)
-    work = sum(seconds[load.name] for load in batch.loads.values() if not load.own_thread)
-    threads = batch.rules.threads
-    return Bound(last_chain(needs, ends), max(ends.values(), default=0.0), work / threads if threads else 0.0)
+    shared_seconds = 0.0
+    if batch.rules.threads:
+        work = sum(seconds[load.name] for load in batch.loads.values() if not load.own_thread)
+        shared_seconds = work / batch.rules.threads
+    return LowerBound(last_chain(needs, ends), max(ends.values(), default=0.0), shared_seconds)
