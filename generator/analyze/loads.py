@@ -9,7 +9,6 @@ from generator.diagnostics.problems import Place
 from generator.diagnostics.report import Report
 from generator.loads.common.kind import Kind, NotebookKind
 from generator.loads.common.scope import Scope, Surroundings
-from generator.model.limits import MAX_CELL_BYTES
 from generator.model.names import Table
 from generator.reader.metadata import Metadata
 
@@ -18,12 +17,12 @@ def surroundings(metadata: Metadata, parameters: Mapping[str, str], report: Repo
     around = Surroundings(
         metadata.project, metadata.loads, {}, {}, parameters, metadata.files, metadata.templates, report
     )
-    writers, contributors = _writers(around)
+    writers, contributors = _writers(metadata.loads, around)
     return replace(around, writers=writers, contributors=contributors)
 
 
-def compile_loads(around: Surroundings) -> dict[str, CheckedLoad]:
-    loads = {name: _compile(Scope(load, around)) for name, load in around.loads.items()}
+def compile_loads(metadata: Metadata, around: Surroundings) -> dict[str, CheckedLoad]:
+    loads = {name: _compile(load, load.scope(around)) for name, load in metadata.loads.items()}
     if all(load.enabled for load in around.loads.values()):
         return loads
     for load in (load for load in loads.values() if load.settings.enabled):
@@ -37,13 +36,13 @@ def compile_loads(around: Surroundings) -> dict[str, CheckedLoad]:
     return {name: replace(load, needs=_relinked(load, loads)) for name, load in loads.items() if load.settings.enabled}
 
 
-def _writers(around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[str]]]:
+def _writers(loads: Mapping[str, Kind], around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[str]]]:
     """One writer a table: two would race, and a reader could wait for only one of them."""
     report = around.report
     writers: dict[Table, str] = {}
     contributors: dict[Table, list[str]] = {}
     names: dict[str, str] = {}
-    for name, load in sorted(around.loads.items(), key=lambda item: not item[1].enabled):
+    for name, load in sorted(loads.items(), key=lambda item: not item[1].enabled):
         if (first := names.setdefault(name.lower(), name)) != name:
             report.error(
                 Code.DEFINED_TWICE,
@@ -53,8 +52,8 @@ def _writers(around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[s
             )
             continue
         own = around.project.table(load)
-        for table in load.writes(own):
-            if table != own and around.is_external(str(table)):
+        for table, role in load.outputs(load.scope(around)):
+            if table != own and role != "side table" and around.is_external(str(table)):
                 contributors.setdefault(table, []).append(name)
             elif (first := writers.setdefault(table, name)) != name and load.enabled:
                 message = f"`{name}` and `{first}` at {report.place('loads', first, 'table')} both write `{table}`"
@@ -70,8 +69,8 @@ def _writers(around: Surroundings) -> tuple[dict[Table, str], dict[Table, list[s
     return writers, contributors
 
 
-def _compile(scope: Scope) -> CheckedLoad:
-    load = scope.load
+def _compile(load: Kind, scope: Scope) -> CheckedLoad:
+    problems = len(scope.around.report.problems)
     program = load.compile(scope)
     for index, dependency in enumerate(load.depends_on):
         scope.find(dependency.load, (Kind,), "depends_on", index)
@@ -79,18 +78,16 @@ def _compile(scope: Scope) -> CheckedLoad:
             scope.needs_one_job("branching on an `outcome`", "depends_on", index)
     if load.run_if not in (None, "ALL_SUCCESS"):
         scope.needs_one_job("`run_if`", "run_if")
-    expectations = tuple((table, rule) for table, rule in scope.expectations() if table)
+    scope.expectations()
     if isinstance(load, NotebookKind):
         _check_notebook(load, scope)
     elif scope.project.of_batch(load.batch, "backfill") is False:
         message = "a `task` load cannot sit out backfills with its batch; have it read the parameter `is_backfill`"
         scope.around.report.at(scope.place(), Code.BACKFILL_NOT_SKIPPED, message, warning=True)
-    if len(program.body.encode()) > MAX_CELL_BYTES:
-        scope.problem(
-            Code.OVER_LIMIT, f"a notebook cell holds at most {MAX_CELL_BYTES // 10**6} MB; split this load", load.kind
-        )
+    is_sound = all(problem.warning for problem in scope.around.report.problems[problems:])
+    program = replace(program, outputs=load.outputs(scope), rules=scope.rules() if is_sound else ())
     parameters = frozenset((*scope.parameters, *load.parameters))
-    return CheckedLoad(load, scope.table, program, scope.needs, parameters, expectations, scope.in_one_job)
+    return CheckedLoad(load, scope.table, program, scope.needs, parameters, scope.in_one_job, scope.place(load.kind))
 
 
 def _check_notebook(load: NotebookKind, scope: Scope) -> None:

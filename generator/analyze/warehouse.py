@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from generator.analyze.extras import Extras
 from generator.diagnostics.problems import Place
-from generator.loads.common.kind import Kind, Program
-from generator.loads.common.scope import Input
+from generator.loads.common.kind import Kind
+from generator.loads.common.program import Program
 from generator.model.names import Table
 from generator.model.project import Project
 from generator.reader.metadata import Metadata
@@ -23,9 +22,10 @@ class CheckedLoad:
     needs: Mapping[str, Place]
     #: The users' job parameters that it takes.
     parameters: frozenset[str]
-    expectations: tuple[tuple[Input, Mapping[str, Any]], ...]
     #: What it does that works only if its whole batch is one job without lane edges.
     in_one_job: Mapping[str, Place]
+    #: Where its code, or what stands for code, is written.
+    place: Place
 
 
 @dataclass(frozen=True)

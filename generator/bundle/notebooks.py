@@ -1,14 +1,19 @@
-"""The notebooks, and the runtime that they import."""
+"""Programs into notebooks, and the runtime that those import."""
 
 import re
 from importlib.resources import files
 
 from generator.analyze.extras import RUNTIME
 from generator.analyze.warehouse import CheckedLoad, Warehouse
+from generator.diagnostics.codes import Code
+from generator.diagnostics.problems import BadMetadata, Problem
 from generator.loads.common.kind import NotebookKind
-from generator.model.files import LIB
+from generator.loads.python import MODULES
+from generator.model.files import LIB, NOTEBOOK_HEADER
+from generator.model.limits import MAX_CELL_BYTES
 from generator.model.load import Load
 from generator.runtime import parameters
+from generator.templating import Templates
 
 NOTEBOOKS = "notebooks"
 
@@ -18,20 +23,39 @@ def notebook_path(load: Load) -> str:
 
 
 def notebook_files(warehouse: Warehouse) -> dict[str, bytes]:
-    rendered: dict[str, bytes] = {}
+    rendered = _runtime_files()
+    too_large = []
     for load in warehouse.loads.values():
-        rendered |= load.program.files
-        if isinstance(load.settings, NotebookKind):
-            rendered[notebook_path(load.settings)] = _notebook(load, load.settings, warehouse).encode()
-    runtime = [file for file in files("generator.runtime").iterdir() if file.name.endswith(".py")]
-    # Read as text, so that a checkout with CRLF gives the same bundle.
-    return rendered | {f"{LIB}/{RUNTIME}/{file.name}": file.read_text(encoding="utf-8").encode() for file in runtime}
+        if not isinstance(load.settings, NotebookKind):
+            continue
+        notebook = _notebook(load, load.settings, warehouse).encode()
+        rendered[notebook_path(load.settings)] = notebook
+        if len(notebook) > MAX_CELL_BYTES:
+            message = f"a notebook cell holds at most {MAX_CELL_BYTES // 10**6} MB; split this load"
+            too_large.append(Problem(load.place, Code.OVER_LIMIT, message))
+        if load.program.code is not None:
+            module = _python_module(load.program.code, load.settings, warehouse.metadata.templates)
+            rendered[f"{LIB}/{MODULES}/{_module_path(load.settings)}.py"] = module.encode()
+    if too_large:
+        raise BadMetadata(too_large)
+    return rendered
+
+
+def _runtime_files() -> dict[str, bytes]:
+    modules = {}
+    for file in files("generator.runtime").iterdir():
+        if file.name.endswith(".py"):
+            # Read as text, so that a checkout with CRLF gives the same bundle.
+            modules[f"{LIB}/{RUNTIME}/{file.name}"] = file.read_text(encoding="utf-8").encode()
+    return modules
 
 
 def _notebook(load: CheckedLoad, settings: NotebookKind, warehouse: Warehouse) -> str:
-    return warehouse.metadata.templates.render(
+    templates = warehouse.metadata.templates
+    return templates.render(
         "notebook.py.j2",
         load=settings,
+        # The name stands in a comment, which a line break in it would end.
         source=re.sub(r"[^\w ./-]", "?", warehouse.metadata.sources[settings.name]),
         lib=parameters.LIB,
         settings={
@@ -41,6 +65,30 @@ def _notebook(load: CheckedLoad, settings: NotebookKind, warehouse: Warehouse) -
             "constants": dict(sorted(settings.constants.items())),
         },
         backfill=warehouse.project.of_load(settings, "backfill") is not False,
-        expectations=load.expectations,
-        body=load.program.body,
+        expectations=load.program.rules,
+        body=_body(load, templates),
     )
+
+
+def _body(load: CheckedLoad, templates: Templates) -> str:
+    """The Python inside the notebook's `with` block. Its template is given each field of the program."""
+    program = load.program
+    return templates.render(
+        str(program.template),
+        load=load.settings,
+        store=program.mode,
+        method=program.mode,
+        query=program.statements[-1] if program.statements else None,
+        module=_module_path(load.settings),
+        **vars(program),
+    )
+
+
+def _module_path(load: Load) -> str:
+    return f"{load.batch}/{load.name}"
+
+
+def _python_module(code: str, load: Load, templates: Templates) -> str:
+    # Our comment goes last, so that the lines of a traceback are those of the user's file.
+    # A notebook's header would make the workspace take the module for a notebook, which cannot be imported.
+    return templates.render("loads/python_module.py.j2", load=load, code=code.rstrip().removeprefix(NOTEBOOK_HEADER))

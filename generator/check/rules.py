@@ -24,7 +24,7 @@ def check_model(metadata: Metadata, report: Report) -> Warehouse:
     parameters = declared_parameters(metadata, report)
     around = surroundings(metadata, parameters, report)
     warehouse = Warehouse(
-        metadata, compile_loads(around), parameters, around.writers, read_extras(metadata.files, report)
+        metadata, compile_loads(metadata, around), parameters, around.writers, read_extras(metadata.files, report)
     )
     check_watched_tables(warehouse, around)
     check_targets(warehouse, report)

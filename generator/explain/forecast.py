@@ -81,7 +81,7 @@ class Forecast:
     def table(self, name: str) -> str | None:
         """The table that the load is known to write. A `task` load has none."""
         load = self.compiled.warehouse.loads[name]
-        return ", ".join(map(str, load.settings.writes(load.table))) or None
+        return ", ".join(str(output.table) for output in load.program.outputs) or None
 
     def load_named(self, name: str) -> str:
         disabled = self.compiled.warehouse.metadata.loads.keys() - self.loads.keys()

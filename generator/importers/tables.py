@@ -73,7 +73,7 @@ def propose_tables(tables: list[SourceTable], choices: Choices, metadata: Path, 
     known = _Known(loads, choices, {name for name, count in counts.items() if count > 1})
     taken = {name.lower() for name in loads}
     if project:
-        taken |= {table.name for load in loads.values() for table in load.writes(project.warehouse.project.table(load))}
+        taken |= {table.name for table in project.warehouse.writers}
     wanted = _chosen(tables, choices.only)
     new = {table.name: table for table in sorted(wanted, key=str) if _is_new(table, known, notes)}
     entities = {name: _entity(table, known, taken, notes) for name, table in new.items()}

@@ -4,9 +4,9 @@ import ast
 import warnings
 
 from generator.diagnostics.codes import Code
-from generator.loads.common.kind import NotebookKind, Program
+from generator.loads.common.kind import NotebookKind
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
-from generator.model.files import LIB, NOTEBOOK_HEADER
 from generator.model.names import Table
 
 MODULES = "genloads"
@@ -37,13 +37,7 @@ class Python(NotebookKind):
         if "taskValues.get" in self.python:
             scope.needs_one_job("reading another task's values", "python")
         scope.inherit_parameters()
-        path = f"{self.batch}/{self.name}"
-        # Our comment goes last, so that the lines of a traceback are those of the user's file.
-        # A notebook's header would make the workspace take the module for a notebook, which cannot be imported.
-        source = scope.render("loads/python_module.py.j2", code=self.python.rstrip().removeprefix(NOTEBOOK_HEADER))
-        return Program(
-            scope.render("loads/python.py.j2", module=path), files={f"{LIB}/{MODULES}/{path}.py": source.encode()}
-        )
+        return Program("loads/python.py.j2", code=self.python)
 
     def _check_reads(self, module: ast.Module, scope: Scope) -> None:
         """Code can name a table in too many ways to take edges from it. The plainest way is worth a warning."""

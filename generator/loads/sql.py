@@ -4,13 +4,15 @@ from functools import cached_property
 from typing import Literal
 
 from generator.diagnostics.codes import Code
-from generator.loads.common.kind import Program, TableKind
-from generator.loads.common.scope import Input, Scope
+from generator.loads.common.kind import TableKind
+from generator.loads.common.program import Input, Output, Program
+from generator.loads.common.scope import Scope
 from generator.loads.common.sql_names import owned_as, resolved
 from generator.loads.common.sql_words import BadSql, Statement
 from generator.loads.common.statements import read_statements
 from generator.model.names import Table
 from generator.model.settings import Many, Text
+from generator.sql.blanks import with_blanks
 
 
 class Sql(TableKind):
@@ -36,6 +38,9 @@ class Sql(TableKind):
     def is_query(self) -> bool:
         return isinstance(self.statements, BadSql) or (len(self.statements) == 1 and self.statements[0].is_query)
 
+    def outputs(self, scope: Scope) -> tuple[Output, ...]:
+        return (*map(Output, self.writes(scope.table)), *self.quarantine_outputs(scope.table))
+
     def writes(self, table: Table) -> tuple[Table, ...]:
         if isinstance(self.statements, BadSql) or self.is_query:
             return (table,)
@@ -60,7 +65,8 @@ class Sql(TableKind):
         for statement in self.statements:
             self._check_parameters(statement, store, scope)
             text, read = resolved(self.sql, statement, scope, own, "sql")
-            texts.append(text)
+            written = tuple(".".join(name.parts) for name in statement.names if name.role == "written")
+            texts.append(with_blanks(text, scope.quarantined)._replace(writes=written or None))
             inputs |= read
         if Input(str(scope.table)) in inputs and store == "view":
             scope.problem(Code.INVALID_SQL, "a view cannot read itself", "sql")
@@ -72,9 +78,15 @@ class Sql(TableKind):
                     "expect",
                     index,
                 )
-        options = {"mode": store if store in ("slice", "merge") else None, "key": self.key, **self.table_options()}
-        body = scope.render("loads/sql.py.j2", store=store, inputs=sorted(inputs), statements=texts, options=options)
-        return Program(body, identity={"store": store, "key": self.key})
+        return Program(
+            "loads/sql.py.j2",
+            store,
+            tuple(texts),
+            tuple(sorted(inputs)),
+            options=self.table_options(),
+            arguments={"mode": store if store in ("slice", "merge") else None, "key": self.key},
+            identity={"store": store, "key": self.key},
+        )
 
     def _check_parameters(self, statement: Statement, store: str, scope: Scope) -> None:
         for name, offset in statement.parameters:

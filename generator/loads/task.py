@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.jobs.references import dynamic_values_in, has_bundle_reference
-from generator.loads.common.kind import Kind, Program
+from generator.loads.common.kind import Kind
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.model.api import api
 from generator.model.files import NOTEBOOK_HEADER, in_project

@@ -5,6 +5,7 @@ from .block import notebook
 from .errors import ExpectationFailed, RunError
 from .generated import GeneratedTable
 from .run import Run
+from .sql import Sql
 from .staging import stage
 
-__all__ = ["ExpectationFailed", "GeneratedTable", "Run", "RunError", "notebook", "sources", "stage"]
+__all__ = ["ExpectationFailed", "GeneratedTable", "Run", "RunError", "Sql", "notebook", "sources", "stage"]

@@ -20,7 +20,7 @@ with genrun.notebook("del_customer", batch="deletes", table="deletes.del_custome
         identity={"kind": "deletes", "hashing": "bundlegen_v1", "key": ["customer_id"]},
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH snapshots AS (
                 SELECT `customer_id`, load_ts FROM staging.stg_customer
             ),
@@ -85,7 +85,7 @@ with genrun.notebook("del_customer", batch="deletes", table="deletes.del_custome
                     ', by more than `max_shrink` (50%); deliver it again and repair with `--rerun stg_customer+`, or if it is right, list its dt under `accept`') END AS gen_fault
             FROM events JOIN shrinkage ON shrinkage.gen_number = events.gen_number
             WHERE gen_is <> gen_was
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_customer"],
         key=["hash_key", "load_ts"],
     )

@@ -20,7 +20,7 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
         identity={"kind": "deletes", "hashing": "bundlegen_v1", "key": ["sku"]},
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH snapshots AS (
                 SELECT `sku`, load_ts FROM staging.stg_product
             ),
@@ -85,7 +85,7 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                     ', by more than `max_shrink` (30%); deliver it again and repair with `--rerun stg_product+`, or if it is right, list its dt under `accept`') END AS gen_fault
             FROM events JOIN shrinkage ON shrinkage.gen_number = events.gen_number
             WHERE gen_is <> gen_was
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_product"],
         key=["hash_key", "load_ts"],
     )

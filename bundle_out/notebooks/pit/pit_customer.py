@@ -25,7 +25,7 @@ with genrun.notebook("pit_customer", batch="pit", table="pit.pit_customer") as r
         identity={"kind": "pit", "hashing": "bundlegen_v1"},
     )
     table.derive(
-        """
+        genrun.Sql("""
             -- Where a satellite has no row, or its source has deleted the key, the pointer is to its ghost: an inner join keeps the key.
             WITH `sat_customer_versions` AS (
                 SELECT
@@ -82,7 +82,7 @@ with genrun.notebook("pit_customer", batch="pit", table="pit.pit_customer") as r
                 *, load_ts AS valid_from,
                 coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
             FROM states
-        """,
+        """),
         inputs=["vault.hub_customer", "vault.sat_customer", "vault.sat_customer_credit", "deletes.del_customer"],
         key=["hk_customer", "valid_from"],
     )

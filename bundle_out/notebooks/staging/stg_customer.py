@@ -31,7 +31,7 @@ with genrun.notebook(
     genrun.stage(
         table,
         genrun.sources.Csv(path="{landing}/{dt}/customer.csv", delimiter=";"),
-        """
+        genrun.Sql("""
             WITH parsed AS (
                 SELECT
                     `customer_id`,
@@ -60,7 +60,7 @@ with genrun.notebook(
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_customer' AS record_source
             FROM parsed
-        """,
+        """, ":gen_load_ts"),
         fields={
             "customer_id": "customer_id",
             "name": "name",

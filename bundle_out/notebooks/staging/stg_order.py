@@ -32,7 +32,7 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
     genrun.stage(
         table,
         genrun.sources.Csv(path="{landing}/{dt}/order_line.csv"),
-        """
+        genrun.Sql("""
             WITH parsed AS (
                 SELECT
                     CASE WHEN `order_id` RLIKE '^[+-]?[0-9]*([.]0*)?$' AND `order_id` RLIKE '[0-9]' THEN try_cast(split_part(`order_id`, '.', 1) AS bigint) END AS `order_id`,
@@ -74,7 +74,7 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_order' AS record_source
             FROM parsed
-        """,
+        """, ":gen_load_ts"),
         fields={
             "order_id": "order_id",
             "line_no": "line_no",

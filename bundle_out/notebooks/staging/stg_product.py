@@ -28,7 +28,7 @@ with genrun.notebook(
     genrun.stage(
         table,
         genrun.sources.Json(path="{landing}/{dt}/product.json"),
-        """
+        genrun.Sql("""
             WITH parsed AS (
                 SELECT
                     `sku`,
@@ -44,7 +44,7 @@ with genrun.notebook(
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_product' AS record_source
             FROM parsed
-        """,
+        """, ":gen_load_ts"),
         fields={
             "sku": "sku",
             "title": "title",

@@ -41,7 +41,7 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
         },
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH keyed AS (
                 SELECT
                     sha2(CAST(`order_id` AS STRING), 256) AS `hk_order`,
@@ -105,7 +105,7 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                     '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order` AND gen_load_ts = load_ts
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_order"],
         key=["hk_order", "load_ts"],
         ghost={"hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000"},

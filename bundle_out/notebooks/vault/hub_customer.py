@@ -19,7 +19,7 @@ with genrun.notebook("hub_customer", batch="vault", table="vault.hub_customer") 
         identity={"kind": "hub", "hashing": "bundlegen_v1", "key": ["customer_id"]},
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH delivered AS (
                 SELECT
                     sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS `hk_customer`,
@@ -52,7 +52,7 @@ with genrun.notebook("hub_customer", batch="vault", table="vault.hub_customer") 
             SELECT `hk_customer`, `customer_id`, load_ts, record_source
             FROM ranked
             WHERE gen_rank = 1
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_customer", "staging.stg_order"],
         key=["hk_customer"],
         ghost={"hk_customer": "0000000000000000000000000000000000000000000000000000000000000000"},

@@ -19,7 +19,7 @@ with genrun.notebook("hub_order", batch="vault", table="vault.hub_order") as run
         identity={"kind": "hub", "hashing": "bundlegen_v1", "key": ["order_id"]},
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH delivered AS (
                 SELECT
                     sha2(CAST(`order_id` AS STRING), 256) AS `hk_order`,
@@ -45,7 +45,7 @@ with genrun.notebook("hub_order", batch="vault", table="vault.hub_order") as run
             SELECT `hk_order`, `order_id`, load_ts, record_source
             FROM ranked
             WHERE gen_rank = 1
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_order"],
         key=["hk_order"],
         ghost={"hk_order": "0000000000000000000000000000000000000000000000000000000000000000"},

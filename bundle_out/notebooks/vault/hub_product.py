@@ -19,7 +19,7 @@ with genrun.notebook("hub_product", batch="vault", table="vault.hub_product") as
         identity={"kind": "hub", "hashing": "bundlegen_v1", "key": ["sku"]},
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH delivered AS (
                 SELECT
                     sha2(replace(replace(upper(trim(`sku`)), '%', '%25'), '|', '%7C'), 256) AS `hk_product`,
@@ -52,7 +52,7 @@ with genrun.notebook("hub_product", batch="vault", table="vault.hub_product") as
             SELECT `hk_product`, `sku`, load_ts, record_source
             FROM ranked
             WHERE gen_rank = 1
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_product", "staging.stg_order"],
         key=["hk_product"],
         ghost={"hk_product": "0000000000000000000000000000000000000000000000000000000000000000"},

@@ -20,7 +20,7 @@ with genrun.notebook("lnk_order_customer", batch="vault", table="vault.lnk_order
         identity={"kind": "link", "hashing": "bundlegen_v1", "key": ["order(order_id)", "customer(customer_id)"]},
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH delivered AS (
                 SELECT
                     sha2(concat_ws('|',
@@ -49,7 +49,7 @@ with genrun.notebook("lnk_order_customer", batch="vault", table="vault.lnk_order
             SELECT `hk_order_customer`, `hk_order`, `hk_customer`, load_ts, record_source
             FROM ranked
             WHERE gen_rank = 1
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_order"],
         key=["hk_order_customer"],
         ghost={"hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hk_customer": "0000000000000000000000000000000000000000000000000000000000000000"},

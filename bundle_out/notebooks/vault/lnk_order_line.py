@@ -21,7 +21,7 @@ with genrun.notebook("lnk_order_line", batch="vault", table="vault.lnk_order_lin
         identity={"kind": "link", "hashing": "bundlegen_v1", "key": ["order(order_id)", "product(sku)", "line_no"]},
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH delivered AS (
                 SELECT
                     sha2(concat_ws('|',
@@ -52,7 +52,7 @@ with genrun.notebook("lnk_order_line", batch="vault", table="vault.lnk_order_lin
             SELECT `hk_order_line`, `hk_order`, `hk_product`, `line_no`, load_ts, record_source
             FROM ranked
             WHERE gen_rank = 1
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_order"],
         key=["hk_order_line"],
         ghost={"hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hk_product": "0000000000000000000000000000000000000000000000000000000000000000"},

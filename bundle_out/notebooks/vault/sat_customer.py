@@ -57,7 +57,7 @@ with genrun.notebook("sat_customer", batch="vault", table="vault.sat_customer") 
         },
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH keyed AS (
                 SELECT
                     sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS `hk_customer`,
@@ -122,7 +122,7 @@ with genrun.notebook("sat_customer", batch="vault", table="vault.sat_customer") 
                     '; correct it and repair with `--rerun stg_customer+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_customer` AND gen_load_ts = load_ts
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_customer"],
         key=["hk_customer", "load_ts"],
         ghost={"hk_customer": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},

@@ -43,7 +43,7 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
         },
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH keyed AS (
                 SELECT
                     sha2(concat_ws('|',
@@ -114,7 +114,7 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                     '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order_line` AND gen_load_ts = load_ts
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_order"],
         key=["hk_order_line", "load_ts"],
         ghost={"hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},

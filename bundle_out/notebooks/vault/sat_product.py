@@ -56,7 +56,7 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
         },
     )
     table.follow(
-        """
+        genrun.Sql("""
             WITH keyed AS (
                 SELECT
                     sha2(replace(replace(upper(trim(`sku`)), '%', '%25'), '|', '%7C'), 256) AS `hk_product`,
@@ -119,7 +119,7 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                     '; correct it and repair with `--rerun stg_product+`, or give the stage a `sequence` that orders them') END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_product` AND gen_load_ts = load_ts
-        """,
+        """, ":dt", ":gen_until"),
         stages=["staging.stg_product"],
         key=["hk_product", "load_ts"],
         ghost={"hk_product": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},

@@ -1,4 +1,4 @@
-"""What the generated kinds share: declaring a table, and rendering the notebook that fills it."""
+"""What the generated kinds share: declaring a table, and the program that fills it."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,10 +6,14 @@ from typing import Any, NoReturn, TypeVar
 
 from generator.diagnostics.codes import Code
 from generator.loads.common.columns import BOOKKEEPING, Unresolved, require
-from generator.loads.common.kind import Kind, Program, TableKind
+from generator.loads.common.kind import Kind, TableKind
+from generator.loads.common.program import Input, Program
 from generator.loads.common.scope import Scope
 from generator.model.hashing import PROFILES, Profile
+from generator.model.load import Load
 from generator.runtime.deliveries import GHOST_TIME
+from generator.sql.blanks import SqlText, with_blanks
+from generator.sql.lexer import BadSql
 
 K = TypeVar("K", bound=Kind)
 
@@ -42,17 +46,23 @@ class GeneratedKind(TableKind):
 
     def own(self, scope: Scope) -> Scope:
         """For when another load asks about this one: its problems keep their lines, and its edges stay its own."""
-        return scope if scope.load is self else Scope(self, scope.around)
+        return scope if scope.load is self else self.scope(scope.around)
 
-    def sql(self, scope: Scope, template: str | None = None, **values: Any) -> str:
-        return scope.render(
-            f"loads/{template or self.kind}.sql.j2",
+    def sql(self, scope: Scope, template: str | None = None, **values: Any) -> SqlText:
+        name = f"loads/{template or self.kind}.sql.j2"
+        text = scope.render(
+            name,
             table=lambda load: scope.sql_name(scope.project.table(load)),
             hashing=hashing(scope),
             beginning=f"CAST('{GHOST_TIME[:10]}' AS TIMESTAMP)",
             end=f"CAST('{END_OF_TIME}' AS TIMESTAMP)",
             **values,
         )
+        try:
+            return with_blanks(text, scope.quarantined)
+        except BadSql as fault:  # Only a project's own template can do this.
+            scope.problem(Code.INVALID_TEMPLATE, f"the template {name} gives SQL in which {fault}")
+            raise Unresolved from None
 
     def program(
         self,
@@ -60,11 +70,11 @@ class GeneratedKind(TableKind):
         columns: Iterable[tuple[str, str]],
         identity: Mapping[str, Any],
         method: str,
-        query: str,
-        views: Mapping[str, str] | None = None,
+        query: SqlText,
+        views: Mapping[str, SqlText] | None = None,
         **arguments: Any,
     ) -> Program:
-        """The notebook that declares the table, and passes the query to one of `GeneratedTable`'s methods."""
+        """The program that declares the table, and passes the query to one of `GeneratedTable`'s methods."""
         for index, rule in enumerate(self.expect):
             if rule.on_violation == "quarantine" and not rule.input:
                 scope.problem(
@@ -75,15 +85,20 @@ class GeneratedKind(TableKind):
                 )
         identity = {"kind": self.kind, "hashing": scope.project.hashing, **identity}
         declared = self.declaration(scope, columns, identity, views or {})
+        # So far the load waits only for those that its model names, and their tables are what it reads.
+        inputs = tables_of(scope, (scope.around.loads[name] for name in scope.needs))
         return Program(
-            scope.render("loads/generated.py.j2", method=method, query=query, arguments=arguments, **declared),
-            identity=identity,
+            "loads/generated.py.j2", method, (query,), tuple(map(Input, inputs)), arguments=arguments, **declared
         )
 
     def declaration(
-        self, scope: Scope, columns: Iterable[tuple[str, str]], identity: Mapping[str, Any], views: Mapping[str, str]
+        self,
+        scope: Scope,
+        columns: Iterable[tuple[str, str]],
+        identity: Mapping[str, Any],
+        views: Mapping[str, SqlText],
     ) -> dict[str, Any]:
-        """What `templates/loads/declaration.py.j2` needs."""
+        """The fields of its program that declare the table."""
         types: dict[str, str] = {}
         for name, kind in (*BOOKKEEPING.items(), *columns):
             if name in types:
@@ -110,5 +125,5 @@ def named(scope: Scope, name: str, kinds: tuple[type[K], ...], *path: str | int)
     return found
 
 
-def tables_of(scope: Scope, loads: Iterable[Kind]) -> list[str]:
+def tables_of(scope: Scope, loads: Iterable[Load]) -> list[str]:
     return list(dict.fromkeys(str(scope.project.table(load)) for load in loads))

@@ -1,32 +1,15 @@
 """What a load kind is: a load's settings, and a method that compiles them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from generator.loads.common.program import Output, Program
+from generator.loads.common.scope import Scope, Surroundings, kind_of
 from generator.model.expectations import Expectation
 from generator.model.load import Load, Requirement, named
 from generator.model.names import ParameterName, Table
 from generator.model.settings import Many, Text
-
-if TYPE_CHECKING:
-    from generator.loads.common.scope import Scope
-
-
-@dataclass(frozen=True)
-class Program:
-    """What a load does."""
-
-    #: The Python inside its notebook's `with` block, not indented.
-    body: str = ""
-    #: For a load without a notebook: its task, in the Jobs API's fields.
-    task: Mapping[str, Any] | None = None
-    #: Further files of the bundle, by their path in it.
-    files: Mapping[str, bytes] = field(default_factory=dict)
-    #: What its stored rows depend on, such as key columns. `gen diff` flags a change as dangerous.
-    identity: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Kind(Load):
@@ -34,13 +17,16 @@ class Kind(Load):
 
     @property
     def kind(self) -> str:
-        return type(self).__module__.rpartition(".")[2]
+        return kind_of(type(self))
 
-    def writes(self, table: Table) -> tuple[Table, ...]:
-        """The tables and views that it owns, given its own."""
-        return (table,)
+    def scope(self, around: Surroundings) -> Scope:
+        return Scope(self, around)
 
-    def compile(self, scope: "Scope") -> Program:
+    def outputs(self, scope: Scope) -> tuple[Output, ...]:
+        """What it makes. This is asked of every load before any is compiled, so that each name has its owner."""
+        return (Output(scope.table),)
+
+    def compile(self, scope: Scope) -> Program:
         """Tells `scope` what it reads and what is wrong with it. After a problem, any program will do."""
         raise NotImplementedError
 
@@ -56,6 +42,21 @@ class NotebookKind(Kind):
     """Loads of other workflows that must have succeeded for the same `dt`."""
     expect: Many[Expectation] = ()
     """Expectations on its inputs and output."""
+
+    def scope(self, around: Surroundings) -> Scope:
+        return Scope(self, around, self.constants, self.expect)
+
+    def outputs(self, scope: Scope) -> tuple[Output, ...]:
+        return (Output(scope.table), *self.quarantine_outputs(scope.table))
+
+    @property
+    def sets_rows_aside(self) -> bool:
+        return any(rule.on_violation == "quarantine" for rule in self.expect)
+
+    def quarantine_outputs(self, table: Table) -> tuple[Output, ...]:
+        if not self.sets_rows_aside:
+            return ()
+        return (Output(Table(table.schema, f"{table.name}_quarantine"), "side table"),)
 
 
 class TableKind(NotebookKind):

@@ -1,32 +1,33 @@
 """What a load kind can see and say while it compiles one load."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place, listed
 from generator.diagnostics.report import Report
-from generator.loads.common.kind import Kind, NotebookKind
+from generator.loads.common.program import Input, Rule
 from generator.loads.common.sql_words import BadSql
 from generator.loads.common.statements import read_statements
+from generator.model.expectations import Expectation
 from generator.model.files import ProjectFiles
+from generator.model.load import Load
 from generator.model.names import Table, quoted
 from generator.model.project import Project
 from generator.runtime import parameters
+from generator.sql.blanks import with_blanks
 from generator.templating import Templates
 
-K = TypeVar("K", bound=Kind)
+K = TypeVar("K", bound=Load)
 NOT_OURS = "no load writes it, and `external` does not list it"
 
 
-class Input(NamedTuple):
-    """A table that a load reads, named as `run.read` takes it."""
-
-    name: str
-    external: bool = False
+def kind_of(kind: type[Load]) -> str:
+    """A kind's key in the metadata is the name of its module."""
+    return kind.__module__.rpartition(".")[2]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Surroundings:
     """What is the same for every load."""
 
     project: Project
-    loads: Mapping[str, Kind]
+    loads: Mapping[str, Load]
     writers: Mapping[Table, str]
     #: The scripts that write each table that `external` lists.
     contributors: Mapping[Table, list[str]]
@@ -62,8 +63,10 @@ class Surroundings:
 class Scope:
     """Paths count from the load's entry. The loads and parameters that a kind asks for are noted as used."""
 
-    load: Kind
+    load: Load
     around: Surroundings
+    constants: Mapping[str, str] = field(default_factory=dict)
+    expect: Sequence[Expectation] = ()
     #: The loads that it waits for, each with the place that says so.
     needs: dict[str, Place] = field(default_factory=dict)
     parameters: set[str] = field(default_factory=set)
@@ -96,9 +99,11 @@ class Scope:
             fitting = (load.name for load in self.around.loads.values() if isinstance(load, kinds))
             self.around.report.unknown(Code.UNKNOWN_LOAD, "load", name, fitting, self.place(*path))
         elif not isinstance(found, kinds):
-            wanted = listed(kind.__module__.rpartition(".")[2] for kind in kinds)
+            wanted = listed(map(kind_of, kinds))
             self.problem(
-                Code.INVALID_MODEL, f"`{name}` is a `{found.kind}` load; this needs one of kind {wanted}", *path
+                Code.INVALID_MODEL,
+                f"`{name}` is a `{kind_of(type(found))}` load; this needs one of kind {wanted}",
+                *path,
             )
         else:
             self.needs.setdefault(name, self.place(*path))
@@ -141,11 +146,7 @@ class Scope:
 
     @property
     def known_parameters(self) -> list[str]:
-        return [
-            *self.around.parameters,
-            *(self.load.constants if isinstance(self.load, NotebookKind) else ()),
-            *parameters.IN_SQL,
-        ]
+        return [*self.around.parameters, *self.constants, *parameters.IN_SQL]
 
     def expression(self, sql: str, *path: str | int) -> None:
         """Checks the SQL expression at `path`, and notes the tables and parameters that it uses."""
@@ -177,7 +178,7 @@ class Scope:
     def expectations(self) -> list[tuple[Input | None, dict[str, Any]]]:
         """Each expectation's table, and the arguments of its `run.expect`."""
         found = []
-        for index, rule in enumerate(self.load.expect if isinstance(self.load, NotebookKind) else ()):
+        for index, rule in enumerate(self.expect):
             table: Input | None = Input(str(self.table))
             if rule.input:
                 load = self.around.loads.get(rule.input)
@@ -185,6 +186,16 @@ class Scope:
                 table = self.read(parts, self.place("expect", index, "input"))
             found.append((table, rule.arguments()))
         return found
+
+    def rules(self) -> tuple[Rule, ...]:
+        """Call it once the conditions have been checked."""
+        rules = []
+        for table, arguments in self.expectations():
+            if "condition" in arguments:
+                arguments["condition"] = with_blanks(arguments["condition"])
+            if table:
+                rules.append(Rule(table, arguments))
+        return tuple(rules)
 
     def sql_name(self, table: Table) -> str:
         """How SQL names a load's table. For one in braces, genrun puts the prefixed table or the rows that passed."""

@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place
-from generator.loads.common.scope import Input, Scope
+from generator.loads.common.program import Input
+from generator.loads.common.scope import Scope
 from generator.loads.common.sql_words import Name, Statement
 from generator.model.names import Table
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from generator.runtime.sql import OPAQUE, name_parts, written_table
+from generator.runtime.handwritten import written_table
+from generator.runtime.sql import OPAQUE, name_parts
 
 _NAME = r"(?:\w+|`(?:[^`]|``)+`)"
 _LEXEMES = re.compile(

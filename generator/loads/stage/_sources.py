@@ -2,14 +2,15 @@
 
 import codecs
 import re
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from generator.diagnostics.codes import Code
 from generator.loads.common.columns import Unresolved
 from generator.loads.common.generated import refuse
-from generator.loads.common.scope import Input, Scope
+from generator.loads.common.program import Reading
+from generator.loads.common.scope import Scope
 from generator.loads.common.sql_names import resolved
 from generator.loads.common.sql_words import BadSql
 from generator.loads.common.statements import read_statements
@@ -17,19 +18,10 @@ from generator.model.settings import Invalid, Settings, Text, exactly_one
 from generator.runtime.parameters import DT
 from generator.runtime.sources import MARKER, PLACEHOLDER, SECRET
 from generator.runtime.sql import name_parts
+from generator.sql.blanks import with_blanks
 
 _CREDENTIAL = re.compile(r"password|pwd|secret|token", re.IGNORECASE)
 _CREDENTIAL_IN_URL = re.compile(r"(password|pwd|secret|token)\w*=|//[^/@;]+:[^/@;]+@|:\w+/[^/@;]+@", re.IGNORECASE)
-
-
-class Reading(NamedTuple):
-    """A class of `genrun.sources`, and its arguments."""
-
-    source: str
-    arguments: dict[str, Any]
-    #: Whether `dt` chooses the rows.
-    dated: bool = False
-    inputs: tuple[Input, ...] = ()
 
 
 def _encoding(name: str) -> str:
@@ -183,7 +175,9 @@ def query_reading(sql: str, scope: Scope) -> Reading:
     for parameter, offset in statement.parameters:
         scope.parameter(parameter, "stage", "query", line=line(offset))
     text, inputs = resolved(sql, statement, scope, (scope.table,), "stage", "query")
-    return Reading("Query", {"sql": text}, DT in dict(statement.parameters), tuple(sorted(inputs)))
+    return Reading(
+        "Query", {"sql": with_blanks(text, scope.quarantined)}, DT in dict(statement.parameters), tuple(sorted(inputs))
+    )
 
 
 def _has_dt(text: str, scope: Scope, *path: str) -> bool:

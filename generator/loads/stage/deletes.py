@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from generator.loads.common.columns import ColumnNames, shorthand
 from generator.loads.common.generated import GeneratedKind, named, refuse, tables_of
-from generator.loads.common.kind import Program
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.stage.stage import Stage
 from generator.model.hashing import is_given

@@ -21,10 +21,10 @@ from generator.loads.common.columns import (
     shorthand,
 )
 from generator.loads.common.generated import GeneratedKind, refuse
-from generator.loads.common.kind import Program
+from generator.loads.common.program import Program, Reading
 from generator.loads.common.scope import Scope
 from generator.loads.stage._parsing import parser
-from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, Reading, query_reading, table_reading
+from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, query_reading, table_reading
 from generator.model.hashing import Value
 from generator.model.names import Table
 from generator.model.settings import Invalid, Settings, Text, exactly_one
@@ -113,6 +113,10 @@ class Stage(GeneratedKind):
     def record_source(self) -> str:
         return self.stage.record_source or self.name
 
+    @property
+    def sets_rows_aside(self) -> bool:
+        return self.stage.bad_rows == "quarantine" or super().sets_rows_aside
+
     def quarantine(self, scope: Scope) -> str | None:
         """How SQL names the table of the rows that it sets aside, if it has one."""
         rules, table = (rule.on_violation for rule in self.expect if not rule.input), scope.project.table(self)
@@ -163,8 +167,7 @@ class Stage(GeneratedKind):
         identity = {"kind": self.kind}
         declared = self.declaration(scope, self.types.items(), identity, {})
         declared["options"].setdefault("cluster_by", ["load_ts"])  # So that reading one delivery skips the others.
-        body = scope.render("loads/stage.py.j2", reading=reading, query=query, arguments=arguments, **declared)
-        return Program(body, identity=identity)
+        return Program("loads/stage.py.j2", "stage", (query,), reading.inputs, reading, arguments=arguments, **declared)
 
     def _reading(self, scope: Scope) -> Reading:
         settings = self.stage

@@ -7,7 +7,7 @@ from pydantic import Field
 from generator.diagnostics.problems import listed, suggest
 from generator.loads.common.columns import ColumnName, shorthand
 from generator.loads.common.generated import VALIDITY, GeneratedKind, named, refuse, tables_of
-from generator.loads.common.kind import Program
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.vault.hub import Hub
 from generator.loads.vault.link import Link, Role

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from generator.loads.common.columns import ColumnName, NewName, require, shorthand
 from generator.loads.common.generated import VALIDITY, GeneratedKind, named, refuse
-from generator.loads.common.kind import Program
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.star._timeline import timeline
 from generator.loads.vault.hub import Hub

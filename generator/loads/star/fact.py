@@ -19,7 +19,8 @@ from generator.loads.common.columns import (
     shorthand,
 )
 from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
-from generator.loads.common.kind import Kind, Program
+from generator.loads.common.kind import Kind
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.python import Python
 from generator.loads.sql import Sql

@@ -8,7 +8,7 @@ from pydantic import Field
 from generator.diagnostics.problems import listed
 from generator.loads.common.columns import WHOLE_NUMBERS, ColumnNames, NewName, SomeColumns, shorthand
 from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
-from generator.loads.common.kind import Program
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.stage.stage import Stage
 from generator.model.hashing import Value, is_given

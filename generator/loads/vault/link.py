@@ -8,7 +8,7 @@ from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.loads.common.columns import ColumnName, ColumnNames, NewName, SomeColumns, shorthand
 from generator.loads.common.generated import GeneratedKind, hashing, named, refuse
-from generator.loads.common.kind import Program
+from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.stage.stage import Stage
 from generator.loads.vault.hub import Feed, Hub, first_arrivals

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, model_validator
 from generator.diagnostics.problems import suggest
 from generator.loads.common.columns import ColumnNames, distinct
 from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
-from generator.loads.common.kind import Program
+from generator.loads.common.program import Output, Program
 from generator.loads.common.scope import Scope
 from generator.loads.stage.deletes import Deletes
 from generator.loads.stage.stage import Stage
@@ -78,8 +78,9 @@ class Satellite(GeneratedKind):
     satellite: SatelliteSettings
     """The parent, the source and the attributes."""
 
-    def writes(self, table: Table) -> tuple[Table, ...]:
-        return (table, *(_view(table, suffix) for suffix in VIEWS))
+    def outputs(self, scope: Scope) -> tuple[Output, ...]:
+        views = (Output(_view(scope.table, suffix), "side table") for suffix in VIEWS)
+        return (*super().outputs(scope), *views)
 
     def layout(self, scope: Scope) -> Layout:
         scope, settings = self.own(scope), self.satellite

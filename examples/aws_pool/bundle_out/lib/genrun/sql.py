@@ -1,28 +1,17 @@
-"""SQL text: quoting, and filling in parameters and table marks without touching literals or comments."""
+"""SQL text: quoting, and filling in the blanks that the build has found."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 #: Text in which nothing is syntax: raw and plain literals, quoted names, comments.
 OPAQUE = (
     r"""(?<!\w)[rR](?:'[^']*'|"[^"]*")|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|`(?:[^`]|``)*`"""
     r"|--[^\n]*|/\*(?:/\*.*?\*/|.)*?\*/"
 )
-_PART = r"(?:[\w-]+|`(?:[^`]|``)+`)"
-# A colon straight after a value is a JSON path (`raw:dt`), a cast (`x::date`) or a struct's field.
-_BLANK = re.compile(OPAQUE + rf"|(?<![\w:`)\]]):(?P<marker>\w+)|\{{(?P<mark>{_PART}(?:\.{_PART}){{1,2}})\}}", re.DOTALL)
-_NO_ALIAS = re.compile(
-    r"(\s|--[^\n]*\n?|/\*.*?\*/)*($|[,);]|(where|join|inner|left|right|full|cross|natural|semi|anti|on|using|group|order"
-    r"|having|qualify|window|limit|offset|union|except|intersect|minus|lateral|sort|cluster|distribute)\b)",
-    re.IGNORECASE | re.DOTALL,
-)
-_WRITES = re.compile(
-    r"(?:\s|--[^\n]*\n|/\*.*?\*/)*(?:(?:insert\s+(?:into|overwrite)|truncate)(?:\s+table)?|merge\s+into|update|delete\s+from"
-    rf"|create\s+(?:or\s+replace\s+)?(?:table|view)(?:\s+if\s+not\s+exists)?)\s+\{{?({_PART}(?:\.{_PART})*)",
-    re.IGNORECASE | re.DOTALL,
-)
+#: Beside `{schema.table}`, a blank can be `{catalog}` or `{schema NAME}`.
+CATALOG_MARK, SCHEMA_MARK = "catalog", "schema "
 # Spark substitutes `${x}` even inside a literal, so that dollar is written as a code point.
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\0": "\\u0000"})
 
@@ -54,11 +43,6 @@ def name_parts(name: str) -> list[str]:
     return [inside.replace("``", "`") or bare for inside, bare in re.findall(r"`((?:[^`]|``)+)`|([^.`\s]+)", name)]
 
 
-def written_table(statement: str) -> list[str]:
-    """The parts of the name that a statement writes to; none if its first words do not say."""
-    return name_parts(match[1]) if (match := _WRITES.match(statement)) else []
-
-
 def plain_quotes(token: str) -> str:
     r"""A literal's doubled quotes, as escaped ones. Spark 4.0 drops them, and later versions keep one.
 
@@ -70,24 +54,45 @@ def plain_quotes(token: str) -> str:
     return "'" + re.sub(r"(\\.)|''", lambda match: match[1] or "\\'", token[1:-1], flags=re.DOTALL) + "'"
 
 
-def fill(text: str, values: Mapping[str, str], table: Callable[[str], list[str]]) -> str:
-    """Replaces each `:name` by its value as a literal, and each `{schema.table}` by the name that `table` gives.
+class Sql(str):
+    """SQL that says where its blanks are: each `:parameter`, and each name in braces that differs by target.
 
-    Literals work where bound parameters do not: in views, in DDL, and behind a temporary view.
+    A blank is given as its text. Where the same text also stands in a string or a JSON path, it is given as a list:
+    the text, then the occurrences that are blanks, counting from 1. `writes` is for the run record.
 
-    >>> fill("select :dt, ':dt', raw:dt from {a.b}", {"dt": "2026-03-01"}, lambda name: ["me_a", "b"])
-    "select '2026-03-01', ':dt', raw:dt from `me_a`.`b`"
-    >>> fill("select {a.b}.x from {a.b} join {a.b} c", {}, lambda name: ["passed"])
-    'select `b`.x from `passed` AS `b` join `passed` c'
+    >>> Sql("select :dt, raw :dt from {a.b}", [":dt", 1], "{a.b}").filled({"dt": "today"}, lambda name: ["me_a", "b"])
+    "select 'today', raw :dt from `me_a`.`b`"
     """
 
-    def filled(match: re.Match[str]) -> str:
-        if not match["mark"]:
-            return literal(values[match["marker"]]) if match["marker"] in values else plain_quotes(match[0])
-        parts, written = table(match["mark"]), name_parts(match["mark"])[-1]
-        is_view = len(parts) == 1  # It stands in for the table, so columns must find it under the table's name.
-        if text.startswith(".", match.end()):
-            return quoted(written) if is_view else quoted(*parts[-2:])
-        return quoted(*parts) + (f" AS {quoted(written)}" if is_view and _NO_ALIAS.match(text, match.end()) else "")
+    blanks: list[tuple[int, str]]
+    writes: Sequence[str]
 
-    return _BLANK.sub(filled, text)
+    def __new__(cls, text: str, *blanks: str | Sequence[str | int], writes: Sequence[str] = ()) -> Sql:
+        sql = super().__new__(cls, text)
+        sql.blanks, sql.writes = [], writes
+        for described in blanks:
+            blank, *numbers = [described] if isinstance(described, str) else described
+            for number, offset in enumerate(occurrences(text, str(blank)), 1):
+                if number in numbers or not numbers:
+                    sql.blanks.append((offset, str(blank)))
+        return sql
+
+    def filled(self, values: Mapping[str, str], name: Callable[[str], list[str]]) -> str:
+        """Values go in as literals, which work where bound parameters do not: behind a temporary view, and in DDL."""
+        pieces, position = [], 0
+        for offset, blank in sorted(self.blanks):
+            pieces.append(self[position:offset])
+            position = offset + len(blank)
+            if blank.startswith(":"):
+                pieces.append(literal(values[blank[1:]]))
+            elif self.startswith(".", position):  # It qualifies a column, for which Sail takes no catalog.
+                pieces.append(quoted(*name(blank[1:-1])[-2:]))
+            else:
+                pieces.append(quoted(*name(blank[1:-1])))
+        return "".join(pieces) + self[position:]
+
+
+def occurrences(text: str, blank: str) -> list[int]:
+    """The offsets at which a blank's text stands. `:dt` does not stand in `:dt_until`."""
+    whole_word = r"(?!\w)" if blank.startswith(":") else ""
+    return [found.start() for found in re.finditer(re.escape(blank) + whole_word, text)]

@@ -7,7 +7,7 @@ import genrun
 
 with genrun.notebook("revenue", batch="marts", table="marts.revenue") as run:
     run.skip_if_done()
-    rows = run.transform("""
+    rows = run.transform(genrun.Sql("""
         select :dt as week, 1 as orders
-    """)
+    """, ":dt"))
     run.write(rows)

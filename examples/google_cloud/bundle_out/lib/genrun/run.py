@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import handwritten, tables
 from . import parameters as names
-from . import tables
 from .errors import ExpectationFailed, RunError, headline
 from .expectations import FAIL, QUARANTINE, Expectation, check
 from .journal import EXPECTATIONS, READ, SETUP, TRANSFORM, WRITE, Journal
 from .python_loads import import_load
 from .settings import JobParameters, Namespace
-from .sql import fill, name_parts, quoted, written_table
+from .sql import CATALOG_MARK, SCHEMA_MARK, Sql, name_parts, quoted
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -85,7 +86,7 @@ class Run:
             raise RunError(f"`expect` takes exactly one rule a call, not {len(rule)}")
         [(kind, setting)] = rule.items()
         if kind == "condition":
-            setting = self._filled(setting)
+            setting = self.filled(setting)
         self._expected.setdefault(_key(table), []).append(Expectation(kind, setting, on_violation, name))
         self._unchecked.add(_key(table))
 
@@ -96,7 +97,18 @@ class Run:
     def sql(self, text: str) -> DataFrame:
         """`spark.sql` with `:parameters` and `{schema.table}` marks filled in. It is no step of its own."""
         self._journal.must_be_open()
-        return self.spark.sql(self._filled(text))
+        return self.spark.sql(self.filled(text))
+
+    def filled(self, text: str) -> str:
+        """The SQL as Spark gets it."""
+        if isinstance(text, Sql):
+            return text.filled(self.parameters, self._marked)
+        return handwritten.fill(text, self.parameters, self._named)
+
+    def prepare(self, statement: str) -> None:
+        """Runs a statement that only sets up the session for a query, such as `USE` or `DECLARE`."""
+        with self.step(TRANSFORM, _opening_words(statement)):
+            self.sql(statement).collect()
 
     def read(self, table: str, *, external: bool = False) -> DataFrame:
         with self.step(READ, table):
@@ -162,15 +174,15 @@ class Run:
                 raise RunError("a view stores no rows, so it cannot quarantine any; use `fail` or `warn`")
         with self._writing(table, "view"):
             create = f"CREATE OR REPLACE VIEW {self._output(table)}{tables.clauses(comment=comment)}"
-            self.spark.sql(f"{create} AS {self._filled(query)}").collect()
+            self.spark.sql(f"{create} AS {self.filled(query)}").collect()
 
     def execute(self, statement: str) -> None:
         """Runs one statement for its effect."""
         self._quarantine()
-        with self.step(WRITE, " ".join(statement.split())[:60]):
+        with self.step(WRITE, _opening_words(statement)):
             self._journal.lazy_query = False
             self.sql(statement).collect()
-            if parts := written_table(statement):
+            for parts in _written_tables(statement):
                 schema = name_parts(self.table or "")[:-1] if len(parts) == 1 else []
                 _note(self.record.outputs, ".".join(schema + parts).lower())
 
@@ -196,11 +208,22 @@ class Run:
                     raise RunError(f"rows of {table} can be quarantined only by `run.read` or `run.write`")
         self._quarantine()
 
-    def _filled(self, text: str) -> str:
-        def table(mark: str) -> list[str]:
-            return [self._passed[_key(mark)]] if _key(mark) in self._passed else self._namespace.parts(mark)
+    def _named(self, mark: str) -> list[str]:
+        """What a name in braces stands for: the view of an input's rows that passed, or its place in this target."""
+        if _key(mark) in self._passed:
+            return [self._passed[_key(mark)]]
+        return self._namespace.parts(mark)
 
-        return fill(text, self.parameters, table)
+    def _marked(self, mark: str) -> list[str]:
+        """Like `_named`, with the further marks that only a build writes."""
+        catalog = list(filter(None, [self._namespace.catalog]))
+        if mark == CATALOG_MARK:
+            return catalog
+        # `IDENTIFIER('staging.' || :name)` is marked `{staging.<name>}`.
+        mark = re.sub(r"<(\w+)>", lambda found: self.parameters[found[1]], mark)
+        if mark.startswith(SCHEMA_MARK):
+            return [*catalog, self._namespace.schema_prefix + name_parts(mark.removeprefix(SCHEMA_MARK))[-1]]
+        return self._named(quoted(*name_parts(mark)[-2:]))
 
     def _own(self, table: str | None) -> str:
         if name := table or self.table:
@@ -228,6 +251,16 @@ class Run:
             with self.step(WRITE, table):
                 where = {"load": self.record.load, "source": source, names.DT: self.dt}
                 tables.replace_slice(self.spark, self._output(table), rows, where)
+
+
+def _opening_words(statement: str) -> str:
+    return " ".join(statement.split())[:60]
+
+
+def _written_tables(statement: str) -> list[list[str]]:
+    if isinstance(statement, Sql):
+        return [name_parts(table) for table in statement.writes]
+    return list(filter(None, [handwritten.written_table(statement)]))
 
 
 def _key(table: str) -> str:

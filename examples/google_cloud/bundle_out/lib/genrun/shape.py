@@ -44,7 +44,7 @@ def declare(
     for view, query in views.items():
         # Replacing a view drops the grants on it, so one that is up to date is left alone.
         if outdated or not run.spark.catalog.tableExists(run.name(view)):
-            run.sql(f"CREATE OR REPLACE VIEW {run.name(view)} AS {query}").collect()
+            run.spark.sql(f"CREATE OR REPLACE VIEW {run.name(view)} AS {run.filled(query)}").collect()
     if outdated:
         if comment := options.get("comment"):
             run.spark.sql(f"COMMENT ON TABLE {table} IS {literal(comment)}").collect()

@@ -1,0 +1,72 @@
+"""A program: what a load does, as data. Edges, checks and diffs read it, and only `bundle/` makes a notebook of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from generator.model.names import Table
+from generator.sql.blanks import SqlText
+
+
+class Input(NamedTuple):
+    """A table that a load reads, named as `run.read` takes it."""
+
+    name: str
+    external: bool = False
+
+
+class Output(NamedTuple):
+    """Something that a load makes or changes."""
+
+    table: Table
+    #: A side table comes with the load's own: its quarantine, or a satellite's view.
+    role: Literal["table", "side table", "function"] = "table"
+
+
+class Rule(NamedTuple):
+    """An expectation: its table, and the arguments of its `run.expect`."""
+
+    table: Input
+    arguments: Mapping[str, Any]
+
+
+class Reading(NamedTuple):
+    """Where a stage's rows come from: a class of `genrun.sources`, and its arguments."""
+
+    source: str
+    arguments: dict[str, Any]
+    #: Whether `dt` chooses the rows.
+    dated: bool = False
+    inputs: tuple[Input, ...] = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    """A kind gives what is particular to it. The fields from `outputs` on are then added for every kind alike."""
+
+    #: The template of its notebook's body, such as `loads/sql.py.j2`. A `task` load has none.
+    template: str | None = None
+    #: How it writes: the `store` of a `sql` load, or the method of `genrun.GeneratedTable` that takes its query.
+    mode: str | None = None
+    #: Its SQL, in the order in which it runs. Unless it is a script, the last gives the rows.
+    statements: tuple[SqlText, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    #: For a stage.
+    reading: Reading | None = None
+    #: Its table's columns with their types, where they are known.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    #: The query of each view that comes with its table.
+    views: Mapping[str, SqlText] = field(default_factory=dict)
+    #: Its table's comment, properties and clustering.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: Further arguments of the call that writes.
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    #: What its stored rows depend on, such as key columns. `gen diff` flags a change as dangerous.
+    identity: Mapping[str, Any] = field(default_factory=dict)
+    #: For a `python` load: the user's module.
+    code: str | None = None
+    #: For a load without a notebook: its task, in the Jobs API's fields.
+    task: Mapping[str, Any] | None = None
+
+    outputs: tuple[Output, ...] = ()
+    rules: tuple[Rule, ...] = ()

@@ -1,0 +1,190 @@
+"""SQL text into tokens, by the rules of Spark's own lexer. Everything else in this package reads these tokens."""
+
+import re
+import sys
+from array import array
+from collections.abc import Iterator
+from itertools import accumulate, islice
+
+from generator.diagnostics.codes import Code
+
+_STRING = r"""'(?:[^'\\]++|\\.|'')*+'|"(?:[^"\\]++|\\.|"")*+"|\$\$.*?\$\$"""
+#: A backslash escapes nothing in a raw string, so `r'\'` is whole.
+_RAW_STRING = r"""(?:'[^']*+'|"[^"]*+")"""
+_QUOTED_NAME = r"`(?:[^`]++|``)*+`"
+#: A backslash at the end of the line carries the comment on to the next.
+_LINE_COMMENT = r"--(?:\\\n|[^\r\n])*+"
+#: The places where the rules change. The lookahead lets the search skip quickly over all else.
+_QUOTE_OR_COMMENT = re.compile(
+    rf"""(?=['"`$/-])(?:(?<=\b[rR]){_RAW_STRING}|{_STRING}|{_QUOTED_NAME}|{_LINE_COMMENT}|/\*|['"`])""", re.DOTALL
+)
+_COMMENT_EDGE = re.compile(r"/\*|\*/")
+_TOKEN = re.compile(rf"([rR]{_RAW_STRING}|\w++|{_STRING}|{_QUOTED_NAME}|\|[|>]|::|[=-]>|\S)", re.DOTALL)
+_NOT_A_LINE_BREAK = re.compile(r"[^\n]")
+
+#: An exported SQL notebook has these comments between its cells, and before each line of a cell that is not SQL.
+_CELL_END = "-- COMMAND ----------"
+_OTHER_LANGUAGE = re.compile(r"-- MAGIC +%(?!md)\w+")
+
+#: After one of these words a value must follow, so `:name` is a parameter. After any other it is a JSON path.
+_BEFORE_A_VALUE = frozenset(
+    """
+    AGGREGATE ALL AND BETWEEN BOTH BY CASE CATALOG COMMENT DATE DEFAULT DISTINCT DIV ELSE ELSEIF ESCAPE EXTEND FOR FROM
+    HAVING IF ILIKE IMMEDIATE IN INTERVAL IS LEADING LIKE LIMIT LOCATION NOT OF OFFSET ON OR PLACING QUALIFY RANGE
+    REGEXP RETAIN RETURN RLIKE ROWS SELECT THEN TIMESTAMP TIMESTAMP_LTZ TIMESTAMP_NTZ TRAILING UNTIL USING VALUES WHEN
+    WHERE WHILE ZONE
+    """.split()  # noqa: SIM905
+)
+
+
+class BadSql(Exception):
+    """SQL that cannot be built. The offset counts from the start of the text."""
+
+    def __init__(self, message: str, offset: int, code: Code = Code.INVALID_SQL, *, beyond_us: bool = False) -> None:
+        super().__init__(message)
+        self.offset, self.code = offset, code
+        #: The SQL may well be valid, and only more than we can read.
+        self.beyond_us = beyond_us
+
+
+class Tokens:
+    """A text's tokens, without its comments. They are kept in columns, since a project has millions.
+
+    >>> Tokens("select a.`b c` -- why\\n, 'it''s'").words
+    ['SELECT', 'A', '.', '`B C`', ',', "'IT''S'"]
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        #: The text with spaces in place of its comments.
+        self.code = _without_comments(text)
+        pieces = _TOKEN.split(self.code)  # Space, token, space, ..., token, space.
+        #: Each token in upper case, which is how keywords are compared.
+        self.words = list(map(sys.intern, map(str.upper, islice(pieces, 1, None, 2))))
+        edges = array("I", accumulate(map(len, pieces)))
+        self.starts, self.ends = edges[:-1:2], edges[1::2]
+
+    def word(self, index: int) -> str:
+        """Empty beyond either end."""
+        if 0 <= index < len(self.words):
+            return self.words[index]
+        return ""
+
+    def spelling(self, index: int) -> str:
+        return self.text[self.starts[index] : self.ends[index]]
+
+    def places(self, word: str, first: int = 0, after: int = sys.maxsize) -> Iterator[int]:
+        """The indexes at which a word stands."""
+        try:
+            while True:
+                first = self.words.index(word, first, after) + 1
+                yield first - 1
+        except ValueError:
+            return
+
+    def is_name(self, index: int) -> bool:
+        """Whether the token could be a part of a name. Spark reserves next to no word, so keywords count."""
+        word = self.word(index)
+        if word.startswith("`"):
+            return True
+        return (word[:1].isalnum() or word[:1] == "_") and not word.isdigit() and not self.is_string(index)
+
+    def is_string(self, index: int) -> bool:
+        return self.word(index).endswith(("'", '"', "$$"))
+
+    def name_at(self, first: int) -> tuple[tuple[str, ...], int]:
+        """The parts of the dotted name that starts here, and the index of the token after it."""
+        parts = [self._part(first)]
+        after = first + 1
+        while self.word(after) == "." and self.is_name(after + 1):
+            parts.append(self._part(after + 1))
+            after += 2
+        return tuple(parts), after
+
+    def after_group(self, opening: int) -> int:
+        """The index of the token that follows the parentheses opened here."""
+        depth = 0
+        for index in range(opening, len(self.words)):
+            if self.words[index] == "(":
+                depth += 1
+            elif self.words[index] == ")":
+                depth -= 1
+            if depth == 0:
+                return index + 1
+        return len(self.words)
+
+    def is_parameter(self, colon: int) -> bool:
+        """Whether a parameter starts here. After a value, a colon starts a JSON path or a field's type.
+
+        >>> tokens = Tokens("select :a, raw:b, raw :c, 1 + :d")
+        >>> [tokens.spelling(colon + 1) for colon in tokens.places(":") if tokens.is_parameter(colon)]
+        ['a', 'd']
+        """
+        name, before = self.word(colon + 1), self.word(colon - 1)
+        if self.word(colon) != ":" or not name.isidentifier() or self.starts[colon + 1] != self.ends[colon]:
+            return False
+        if before in _BEFORE_A_VALUE:
+            is_field = self.word(colon - 2) in (".", ":") or self.ends[colon - 1] == self.starts[colon]
+            return not is_field
+        ends_a_value = before in (")", "]") or before.isdigit() or self.is_name(colon - 1) or self.is_string(colon - 1)
+        return not ends_a_value
+
+    def _part(self, index: int) -> str:
+        spelling = self.spelling(index)
+        if spelling.startswith("`"):
+            return spelling[1:-1].replace("``", "`")
+        return spelling
+
+
+def keeps_meaning_when_indented(text: str) -> bool:
+    """Whether the text's lines can be given a margin, and lose the spaces at their ends."""
+    if "\\" in text and re.search(r"\\[^\S\n]+\n", text):
+        return False  # In a comment, that backslash would come to swallow the next line.
+    return not any(not is_comment and "\n" in text[start:end] for start, end, is_comment in quotes_and_comments(text))
+
+
+def quotes_and_comments(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Where nothing is syntax: the start and end of each, and whether it is a comment."""
+    position = 0
+    while found := _QUOTE_OR_COMMENT.search(text, position):
+        start, position = found.span()
+        if found[0] == "/*":
+            position = _comment_end(text, start)
+        elif position - start == 1:
+            raise BadSql(f"this {found[0]} is never closed", start)
+        yield start, position, text[start] in "-/"
+
+
+def _comment_end(text: str, start: int) -> int:
+    """Bracketed comments nest."""
+    depth = 0
+    for edge in _COMMENT_EDGE.finditer(text, start):
+        if edge[0] == "*/":
+            depth -= 1
+        elif depth == 0 or not text.startswith("+", edge.end()):  # A hint inside a comment opens nothing.
+            depth += 1
+        if depth == 0:
+            return edge.end()
+    raise BadSql("this /* is never closed", start)
+
+
+def _without_comments(text: str) -> str:
+    pieces, position = [], 0
+    for start, end, is_comment in quotes_and_comments(text):
+        if is_comment:
+            pieces += [text[position:start], _in_place_of_comment(text, start, end)]
+            position = end
+    return "".join(pieces) + text[position:]
+
+
+def _in_place_of_comment(text: str, start: int, end: int) -> str:
+    """Every offset and line stays as it is."""
+    comment = text[start:end]
+    if start == 0 or text[start - 1] == "\n":
+        if comment == _CELL_END:
+            return ";".ljust(len(comment))
+        if _OTHER_LANGUAGE.match(comment):
+            raise BadSql("this notebook cell is not SQL; run the notebook as a `task` load, from a `_` folder", start)
+    if "\n" in comment:
+        return _NOT_A_LINE_BREAK.sub(" ", comment)
+    return " " * len(comment)
