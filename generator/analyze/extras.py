@@ -50,10 +50,10 @@ def read_extras(files: ProjectFiles, report: Report) -> Extras:
             files.copy(name, f"{EXTRA}/{inside}")
             if "/" not in inside and inside.endswith((".yml", ".yaml")):
                 try:
-                    for document in parse_yaml(read_text(file), file.as_posix(), report.complaints(Code.INVALID_YAML)):
+                    for document in parse_yaml(read_text(file), file.as_posix(), report.at):
                         _declarations(document, resources, variables, report)
                 except Unreadable as fault:
-                    report.at(Place(file.as_posix(), fault.line), Code.UNREADABLE_FILE, str(fault))
+                    report.at(Place(file.as_posix(), fault.line), fault.code, str(fault))
                     report.unread.add(name)
     return Extras(tuple(resources), variables)
 

@@ -2,7 +2,7 @@
 
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
-from generator.diagnostics.problems import listed, suggest
+from generator.diagnostics.problems import listed, nearest, suggest
 from generator.diagnostics.report import Report
 from generator.loads.common.kind import NotebookKind
 from generator.loads.common.scope import NOT_OURS, Surroundings
@@ -84,14 +84,10 @@ def _check_empty_batches(warehouse: Warehouse, report: Report) -> None:
         report.warn(Code.IDLE_BATCH, "there are no loads yet; add a `.sql` file in a batch's folder", "project")
     used = {load.batch for load in warehouse.metadata.loads.values()}
     for batch in warehouse.project.batches.keys() - used:
-        hint = suggest(batch, used)
-        if "did you mean" in hint and warehouse.project.batches[batch].model_fields_set:
-            report.error(
-                Code.NO_EFFECT,
-                f"no load is in the batch `{batch}`, so its settings have no effect{hint}",
-                "batches",
-                batch,
-            )
+        # Settings under nearly the name of another batch were most likely meant for that one.
+        if nearest(batch, used) and warehouse.project.batches[batch].model_fields_set:
+            message = f"no load is in the batch `{batch}`, so its settings have no effect{suggest(batch, used)}"
+            report.error(Code.NO_EFFECT, message, "batches", batch)
         else:
             report.warn(Code.IDLE_BATCH, f"no load is in the batch `{batch}`, so it has no job", "batches", batch)
 

@@ -1,16 +1,38 @@
 """`gen validate`."""
 
+import json
+from collections.abc import Iterable
+
 from generator.cli import options
 from generator.cli.build import compared, compiled, size
-from generator.diagnostics.problems import BadMetadata
+from generator.diagnostics.problems import BadMetadata, Problem
 
 
-def validate(metadata: options.Metadata = options.METADATA, out: options.Out = options.OUT) -> None:
+def validate(
+    metadata: options.Metadata = options.METADATA, out: options.Out = options.OUT, as_json: options.Json = False
+) -> None:
     """Run every check of a build, and check each job of each target against the SDK's types. Writes nothing."""
     from generator.bundle.sdk_check import sdk_problems
 
-    compilation = compiled(metadata, out)
-    compared(compilation, out)
-    if problems := sdk_problems(compilation.warehouse, compilation.files, compilation.report):
-        raise BadMetadata(problems)
-    print(f"Valid: {size(compilation)}, for the targets {', '.join(compilation.warehouse.project.targets)}.")
+    warnings: list[Problem] = []
+    try:
+        compilation = compiled(metadata, out)
+        warnings = compilation.warnings
+        compared(compilation, out)
+        problems = sdk_problems(compilation.warehouse, compilation.files, compilation.report)
+        if problems:
+            raise BadMetadata(problems)
+    except BadMetadata as refusal:
+        if as_json:
+            _print_json([*warnings, *refusal.problems], valid=False)
+        raise
+
+    if as_json:
+        _print_json(warnings, valid=True)
+    else:
+        print(f"Valid: {size(compilation)}, for the targets {', '.join(compilation.warehouse.project.targets)}.")
+
+
+def _print_json(problems: Iterable[Problem], valid: bool) -> None:
+    listed = [problem.as_json() for problem in sorted(problems)]
+    print(json.dumps({"valid": valid, "problems": listed}, indent=2))

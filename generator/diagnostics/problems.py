@@ -9,6 +9,8 @@ from generator.diagnostics.codes import Code
 
 #: The keys and list positions that lead to a value.
 KeyPath = tuple[str | int, ...]
+#: A message lists the valid names only up to this many.
+_MOST_CHOICES = 10
 
 
 class Place(NamedTuple):
@@ -29,7 +31,18 @@ class Problem:
     warning: bool = False
 
     def __str__(self) -> str:
-        return f"{self.place}: {'warning: ' if self.warning else ''}{self.message}"
+        if self.warning:
+            return f"{self.place}: warning: {self.message}"
+        return f"{self.place}: {self.message}"
+
+    def as_json(self) -> dict[str, str | int]:
+        return {
+            "path": self.place.path,
+            "line": self.place.line,
+            "code": self.code.value,
+            "severity": "warning" if self.warning else "error",
+            "message": self.message,
+        }
 
     def __lt__(self, other: "Problem") -> bool:
         return (self.place, self.message, self.code) < (other.place, other.message, other.code)
@@ -47,6 +60,13 @@ class BadMetadata(Refusal):
         super().__init__("\n".join(map(str, self.problems)))
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that this is probably a misspelling of. Case does not count."""
+    spelled = _by_lower_case(known)
+    matches = get_close_matches(name.lower(), spelled, n=1)
+    return spelled[matches[0]] if matches else None
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, or all of them when they are few.
 
@@ -55,11 +75,18 @@ def suggest(name: str, known: Iterable[str]) -> str:
     >>> suggest("x", ["staging", "marts"])
     '; choose from `marts`, `staging`'
     """
-    spelled = {candidate.lower(): candidate for candidate in sorted(known)}
-    if nearest := get_close_matches(name.lower(), spelled, n=1):
-        return f"; did you mean `{spelled[nearest[0]]}`?"
-    return f"; choose from {listed(spelled.values())}" if 0 < len(spelled) <= 10 else ""
+    choices = _by_lower_case(known).values()
+    meant = nearest(name, choices)
+    if meant is not None:
+        return f"; did you mean `{meant}`?"
+    if 0 < len(choices) <= _MOST_CHOICES:
+        return f"; choose from {listed(choices)}"
+    return ""
 
 
 def listed(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
+
+
+def _by_lower_case(names: Iterable[str]) -> dict[str, str]:
+    return {name.lower(): name for name in sorted(names)}

@@ -1,6 +1,6 @@
 """Collects the problems of one build, and knows the file and line of every value."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from generator.diagnostics.codes import Code
@@ -8,6 +8,8 @@ from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem,
 
 #: Finding the nearest of thousands of names is slow, and nobody reads this far.
 _MAX_SUGGESTIONS = 100
+#: Added to the path of a text whose lines are the file's lines, to find the first of them.
+FIRST_LINE = -1
 
 
 @dataclass(frozen=True)
@@ -27,26 +29,27 @@ class Report:
 
     def place(self, *path: str | int) -> Place:
         """Where the value at `path` is, or else the nearest thing around it."""
-        for length in range(len(path), 0, -1):
-            for start in (("targets", self.target), ()) if self.target else ((),):
-                if place := self.places.get((*start, *path[:length])):
-                    return place
+        while path:
+            if self.target and ("targets", self.target, *path) in self.places:
+                return self.places["targets", self.target, *path]
+            place = self.places.get(path)
+            if place:
+                return place
+            path = path[:-1]
         return self.home
 
     def text_place(self, *path: str | int, line: int) -> Place:
         """Where a line of the text at `path` is, counting from 1."""
         block = self.places.get((*path, FIRST_LINE))
-        return Place(block.path, block.line + line - 1) if block else self.place(*path)
+        if block is None:  # The text's lines are not the file's, as where YAML folds them.
+            return self.place(*path)
+        return Place(block.path, block.line + line - 1)
 
     def for_target(self, target: str) -> "Report":
         return replace(self, target=target)
 
     def at(self, place: Place, code: Code, message: str, warning: bool = False) -> None:
         self.problems.append(Problem(place, code, message, warning))
-
-    def complaints(self, code: Code) -> Callable[[Place, str], None]:
-        """For a reader of one format, whose problems are all of a kind."""
-        return lambda place, message: self.at(place, code, message)
 
     def error(self, code: Code, message: str, *path: str | int) -> None:
         if path not in self.pruned:
@@ -56,14 +59,19 @@ class Report:
         self.at(self.place(*path), code, message, warning=True)
 
     def unknown(self, code: Code, noun: str, name: str, known: Iterable[str], place: Place, advice: str = "") -> None:
-        if not self.unread and name.lower() not in self.refused:
-            nearest = suggest(name, known) if len(self.problems) < _MAX_SUGGESTIONS else ""
-            self.at(place, code, f"unknown {noun} `{name}`{f' ({advice})' if advice else ''}{nearest}")
+        """Reports a name that nothing defines, unless an earlier error may be the reason."""
+        if self.unread or name.lower() in self.refused:
+            return
+        message = f"unknown {noun} `{name}`"
+        if advice:
+            message += f" ({advice})"
+        if len(self.problems) < _MAX_SUGGESTIONS:
+            message += suggest(name, known)
+        self.at(place, code, message)
+
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if not problem.warning]
 
     def stop_on_errors(self) -> None:
-        if errors := [problem for problem in self.problems if not problem.warning]:
-            raise BadMetadata(errors)
-
-
-#: Added to the path of a text whose lines are the file's lines, to find the first of them.
-FIRST_LINE = -1
+        if self.errors():
+            raise BadMetadata(self.errors())

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from generator.diagnostics.problems import Place, Refusal
 from generator.reader.document import Unreadable, read_text
-from generator.reader.grid import DELIMITERS, Row, csv_rows, decimal_marks, number
+from generator.reader.grid import DELIMITERS, Row, csv_rows
+from generator.reader.numbers import decimal_marks, number
 from generator.runtime.records import SUCCESS
 
 #: A load's time is the median of this many of its latest successes, so one bad night does not move it.

@@ -216,7 +216,7 @@ def _plain(value: Any) -> Any:
 
 
 def _paths_by_line(text: str) -> dict[int, KeyPath]:
-    places = next(parse_yaml(text, "", lambda place, message: None)).places
+    places = next(parse_yaml(text, "", lambda *_: None)).places
     return {places[path].line: path for path in sorted(places, key=len, reverse=True)}
 
 

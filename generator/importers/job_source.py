@@ -115,8 +115,8 @@ def _job(key: str, document: Document, start: KeyPath, path: str) -> Job:
 
 
 def _document(file: Path) -> Document:
-    def refuse(place: Place, message: str) -> None:
-        raise Unreadable(message, place.line)
+    def refuse(place: Place, code: Code, message: str) -> None:
+        raise Unreadable(message, place.line, code)
 
     try:
         text = read_text(file)
@@ -151,7 +151,7 @@ def _from_json(text: str, path: str) -> Document:
     except UnicodeEncodeError:
         raise Unreadable("a `\\u` escape in the JSON is only half of a character") from None
     with suppress(Unreadable):  # Nearly all JSON is YAML too, and that parser knows the lines.
-        return Document(data, next(parse_yaml(text, path, lambda place, message: None)).places)
+        return Document(data, next(parse_yaml(text, path, lambda *_: None)).places)
     return Document(data, {})
 
 

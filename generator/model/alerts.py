@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import PositiveInt, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.jobs.references import BUNDLE_REFERENCE_PATTERN
 from generator.model.limits import MAX_DESTINATIONS
 from generator.model.settings import Duration, Invalid, Many, Settings, matching
@@ -46,7 +47,8 @@ class Recipients(Settings):
     @model_validator(mode="after")
     def _within_limit(self) -> Self:
         if len(set(self.destinations)) > MAX_DESTINATIONS:
-            raise Invalid(f"an event can have at most {MAX_DESTINATIONS} destinations", "destinations")
+            message = f"an event can have at most {MAX_DESTINATIONS} destinations"
+            raise Invalid(message, "destinations", code=Code.OVER_LIMIT)
         return self
 
 
@@ -67,7 +69,13 @@ class Notify(Settings):
     """No alerts for `skipped` or `canceled` runs, or for `retries` before a load's last attempt."""
 
     def events(self) -> dict[str, Recipients]:
-        return {event: to for event in EVENTS if (to := getattr(self, event)) and (to.email or to.destinations)}
+        """The events that somebody hears of."""
+        heard = {}
+        for event in EVENTS:
+            recipients = getattr(self, event)
+            if recipients and (recipients.email or recipients.destinations):
+                heard[event] = recipients
+        return heard
 
 
 class Backlog(Settings):
@@ -92,5 +100,11 @@ class Alerts(Settings):
     """The thresholds of the `backlog` alert."""
 
     def health_rules(self) -> dict[str, int]:
-        rules = {"RUN_DURATION_SECONDS": self.expected_duration} if self.expected_duration else {}
-        return rules | {f"STREAMING_BACKLOG_{unit.upper()}": limit for unit, limit in self.max_backlog or () if limit}
+        """The thresholds, by the API's name for each metric."""
+        rules = {}
+        if self.expected_duration:
+            rules["RUN_DURATION_SECONDS"] = self.expected_duration
+        for unit, limit in self.max_backlog or ():
+            if limit:
+                rules[f"STREAMING_BACKLOG_{unit.upper()}"] = limit
+        return rules

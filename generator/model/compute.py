@@ -5,12 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.jobs.references import is_secret_reference
 from generator.model.api import api
 from generator.model.settings import Invalid, Many, Settings, Text, exactly_one, matching
 
 #: What only a cluster that the job starts can take.
 CLUSTER_ONLY = ("spark_conf", "init_scripts", "install", "azure_storage", "google_storage")
+#: The API's key for an init script, by how its path starts.
 _STORAGE = {
     "/Volumes/": "volumes",
     "s3://": "s3",
@@ -25,11 +27,12 @@ _STORAGE = {
 def _secret(value: Any) -> Any:
     # The value is not repeated: the message ends up in CI logs.
     if not is_secret_reference(value):
-        raise ValueError('this must be a secret reference, in quotes: "{{secrets/SCOPE/KEY}}"')
+        raise Invalid('this must be a secret reference, in quotes: "{{secrets/SCOPE/KEY}}"', code=Code.SECRET_IN_CLEAR)
     return value
 
 
 def _library(value: Any) -> Any:
+    """A library that is written as one text, in the API's form."""
     if not isinstance(value, str):
         return value
     for suffix, kind in {".whl": "whl", ".jar": "jar", ".txt": "requirements", ".egg": "egg"}.items():
@@ -43,8 +46,10 @@ def _library(value: Any) -> Any:
 def _init_script(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    storage = next((storage for start, storage in _STORAGE.items() if value.startswith(start)), "workspace")
-    return {storage: {"destination": value}}
+    for start, storage in _STORAGE.items():
+        if value.startswith(start):
+            return {storage: {"destination": value}}
+    return {"workspace": {"destination": value}}
 
 
 Secret = Annotated[str, BeforeValidator(_secret)]
@@ -130,30 +135,35 @@ class Compute(Settings):
     @model_validator(mode="before")
     @classmethod
     def _bare_serverless(cls, value: Any) -> Any:
-        return (
-            {**value, "serverless": {}}
-            if isinstance(value, dict) and value.get("serverless", "") in (None, "true")
-            else value
-        )
+        """`serverless:` and `serverless: true` mean `serverless: {}`."""
+        if isinstance(value, dict) and value.get("serverless", "") in (None, "true"):
+            return {**value, "serverless": {}}
+        return value
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         exactly_one(self, "cluster", "existing_cluster_id", "serverless")
+        if self.cluster is not None:
+            return self
+        if self.serverless:
+            reason = "serverless has no cluster to set up"
+        else:
+            reason = "an existing cluster is set up by its owner, and a job cannot change it"
         for key in CLUSTER_ONLY:
-            if self.cluster is None and getattr(self, key):
-                reason = (
-                    "serverless has no cluster to set up"
-                    if self.serverless
-                    else "an existing cluster is set up by its owner, and a job cannot change it"
-                )
-                raise Invalid(f"`{key}` needs a job `cluster`: {reason}", key)
+            if getattr(self, key):
+                raise Invalid(f"`{key}` needs a job `cluster`: {reason}", key, code=Code.INVALID_COMPUTE)
         return self
 
     def spark_properties(self) -> dict[str, str]:
-        own = (self.cluster or {}).get("spark_conf", {})
-        properties = {**(own if isinstance(own, dict) else {}), **self.spark_conf}
-        properties |= {azure_key_property(account): key for account, key in self.azure_storage.items()}
-        if google := self.google_storage:
+        properties: dict[str, str] = {}
+        own = (self.cluster or {}).get("spark_conf")
+        if isinstance(own, dict):  # It may also be one `${var.NAME}`.
+            properties |= own
+        properties |= self.spark_conf
+        for account, key in self.azure_storage.items():
+            properties[azure_key_property(account)] = key
+        google = self.google_storage
+        if google:
             properties |= {
                 "spark.hadoop.google.cloud.auth.service.account.enable": "true",
                 "spark.hadoop.fs.gs.project.id": google.project_id,

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.model.settings import Invalid, Many, Settings, Text, exactly_one
 
 Columns = Annotated[Many[Text], Field(min_length=1)]
@@ -76,12 +77,13 @@ class Expectation(Settings):
     def _one_rule(self) -> Self:
         exactly_one(self, *_RULES)
         if self.on_violation == "quarantine" and (self.columns or self.row_count):
-            raise Invalid("only a rule about single rows can quarantine them; use `fail` or `warn`", "on_violation")
+            message = "only a rule about single rows can quarantine them; use `fail` or `warn`"
+            raise Invalid(message, "on_violation", code=Code.INVALID_EXPECTATION)
         for key, bounds in (("range", self.range), ("row_count", self.row_count)):
             if bounds and bounds.min is None and bounds.max is None:
-                raise Invalid(f"`{key}` needs `min`, `max` or both", key)
+                raise Invalid(f"`{key}` needs `min`, `max` or both", key, code=Code.MISSING_KEY)
             if bounds and _reversed(bounds.min, bounds.max):
-                raise Invalid(f"`min` ({bounds.min}) is above `max` ({bounds.max})", key)
+                raise Invalid(f"`min` ({bounds.min}) is above `max` ({bounds.max})", key, code=Code.INVALID_EXPECTATION)
         return self
 
     def arguments(self) -> dict[str, Any]:
@@ -92,5 +94,5 @@ class Expectation(Settings):
 def _reversed(low: Any, high: Any) -> bool:
     try:
         return float(low) > float(high)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError):  # A bound may be left out, or be a date or a text.
         return False

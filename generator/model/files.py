@@ -17,6 +17,7 @@ LIB = "lib"
 EXTRA = "extra"
 NOTEBOOK_HEADER = "# Databricks notebook source"
 _TEXT = (".py", ".sh", ".sql", ".txt", ".yml", ".yaml", ".scala", ".r")
+#: Characters that Windows or the workspace refuses, a name that ends in a dot or a space, and Windows' device names.
 _UNPORTABLE = re.compile(
     r'[<>:"\\|?*%\x00-\x1f\ud800-\udfff]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.IGNORECASE
 )
@@ -50,31 +51,21 @@ class ProjectFiles:
         if name in self.found:
             self.copy(name, shipped_as(name, folder))
         elif name.startswith(".."):
-            self.report.at(
-                place,
-                Code.UNSHIPPABLE_FILE,
-                f"`{path}` is outside the metadata folder; move it inside, or give a workspace or Volumes path",
-            )
+            message = f"`{path}` is outside the metadata folder; move it inside, or give a workspace or Volumes path"
+            self.report.at(place, Code.UNSHIPPABLE_FILE, message)
         else:
-            self.report.unknown(
-                Code.UNKNOWN_FILE, "file", path, self.found, place, "paths count from the metadata folder"
-            )
+            advice = "paths count from the metadata folder"
+            self.report.unknown(Code.UNKNOWN_FILE, "file", path, self.found, place, advice)
         return shipped_as(name, folder)
 
     def copy(self, name: str, destination: str) -> None:
         file = self.found[name]
         if _UNPORTABLE.search(name):
-            self.report.at(
-                Place(file.as_posix()),
-                Code.UNSHIPPABLE_FILE,
-                "Windows or the workspace cannot hold this file's name; rename it",
-            )
+            message = "Windows or the workspace cannot hold this file's name; rename it"
+            self.report.at(Place(file.as_posix()), Code.UNSHIPPABLE_FILE, message)
         elif file.stat().st_size > MAX_SHIPPED_BYTES:
-            self.report.at(
-                Place(file.as_posix()),
-                Code.UNSHIPPABLE_FILE,
-                f"a workspace file holds at most {MAX_SHIPPED_BYTES >> 20} MB; put this one in a Volume",
-            )
+            message = f"a workspace file holds at most {MAX_SHIPPED_BYTES >> 20} MB; put this one in a Volume"
+            self.report.at(Place(file.as_posix()), Code.UNSHIPPABLE_FILE, message)
         elif destination not in self.shipped:
             content = file.read_bytes()
             if name.lower().endswith(_TEXT) or destination.startswith(f"{INIT}/"):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.model.api import api
 from generator.model.compute import Library
 from generator.model.limits import MAX_CONCURRENT_RUNS
@@ -17,7 +18,7 @@ Tags = dict[
     Annotated[
         str,
         matching(f"(?a){_TAG}", _TAG_RULE),
-        matching("(?!(generator|gen_role)$).*", "free: every generated job has that tag"),
+        matching("(?!(generator|gen_role)$).*", "free: every generated job has that tag", Code.RESERVED_NAME),
     ],
     Annotated[str, matching(rf"(?a)({_TAG})?|.*\$\{{.*", _TAG_RULE)],
 ]
@@ -49,7 +50,8 @@ class Identity(Settings):
 
     @model_validator(mode="after")
     def _one_name(self) -> Self:
-        exactly_one(self, *(name for name in type(self).model_fields if name.endswith("_name")))
+        names = [name for name in type(self).model_fields if name.endswith("_name")]  # A permission has one more.
+        exactly_one(self, *names)
         return self
 
 
@@ -97,7 +99,8 @@ class JobSettings(Settings):
 def inherited(name: str, *levels: Settings) -> Any:
     """The nearest level's value of a setting."""
     for level in levels:
-        if (value := getattr(level, name)) is not None:
+        value = getattr(level, name)
+        if value is not None:
             return value
     return None
 

@@ -1,5 +1,6 @@
 """Limits: the platform's, and our own on what a build will read."""
 
+# The platform's
 MAX_TASKS = 1_000
 MAX_JOBS = 10_000
 MAX_JOB_CLUSTERS = 100
@@ -17,6 +18,7 @@ MAX_LANES_ON_A_CLUSTER = 145
 #: The first CLI that speaks Jobs API 2.2, which jobs of over 100 tasks need.
 MIN_CLI_VERSION = "0.244.0"
 
+# Ours
 FORMAT = 1
 MAX_FILE_BYTES = 32 * 2**20
 MAX_SHIPPED_BYTES = 500 * 2**20

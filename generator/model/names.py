@@ -6,8 +6,9 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
+from generator.diagnostics.codes import Code
 from generator.model.limits import MAX_KEY_LENGTH
-from generator.model.settings import matching
+from generator.model.settings import Invalid, matching
 from generator.runtime import parameters
 
 #: Ends a layer of a batch with `on_failure: continue`.
@@ -15,6 +16,7 @@ CLOSING_TASK = "gen_all_succeeded"
 
 _TASK_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _JOB_KEY = re.compile(r"[A-Za-z]([_-]?[A-Za-z0-9])*")
+#: Windows keeps these names for devices, whatever the file's ending.
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 _PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
 
@@ -34,7 +36,9 @@ class Table(NamedTuple):
 
 
 def quoted(identifier: str) -> str:
-    return identifier if _PLAIN.fullmatch(identifier) else "`" + identifier.replace("`", "``") + "`"
+    if _PLAIN.fullmatch(identifier):
+        return identifier
+    return "`" + identifier.replace("`", "``") + "`"
 
 
 def as_key(text: str) -> str:
@@ -43,10 +47,14 @@ def as_key(text: str) -> str:
     >>> as_key("dbo.Order Details"), as_key("Größe"), as_key("2024_load"), as_key("aux")
     ('dbo_Order_Details', 'Grosse', 'n2024_load', 'aux_1')
     """
+    # NFKD parts an accent from its letter, so that only the accent is dropped. It leaves `ß` whole.
     plain = unicodedata.normalize("NFKD", text.replace("ß", "ss")).encode("ascii", "ignore").decode()
     key = "_".join(re.findall("[A-Za-z0-9]+", plain))
-    key = key if key[:1].isalpha() else f"n{key}"
-    return f"{key}_1" if _DEVICE.fullmatch(key) else key[:MAX_KEY_LENGTH].rstrip("_")
+    if not key[:1].isalpha():
+        key = f"n{key}"
+    if _DEVICE.fullmatch(key):
+        return f"{key}_1"
+    return key[:MAX_KEY_LENGTH].rstrip("_")
 
 
 def is_ours(parameter: str) -> bool:
@@ -56,30 +64,32 @@ def is_ours(parameter: str) -> bool:
 
 def _parameter(name: str) -> str:
     if is_ours(name):
-        raise ValueError(f"`{name}` is a parameter that every generated job has already; choose another name")
+        message = f"`{name}` is a parameter that every generated job has already; choose another name"
+        raise Invalid(message, code=Code.RESERVED_NAME)
     return name
 
 
 def _checked(name: str, pattern: re.Pattern[str], rule: str) -> str:
     if len(name) > MAX_KEY_LENGTH:
-        raise ValueError(f"the name `{name}` has {len(name)} characters; the limit is {MAX_KEY_LENGTH}")
-    if not pattern.fullmatch(name):
-        raise ValueError(f"the name `{name}` {rule}; `{as_key(name)}` would do")
-    if _DEVICE.fullmatch(name):
-        raise ValueError(f"Windows cannot hold a file named `{name}`; `{as_key(name)}` would do")
-    return name
+        message = f"the name `{name}` has {len(name)} characters; the limit is {MAX_KEY_LENGTH}"
+    elif not pattern.fullmatch(name):
+        message = f"the name `{name}` {rule}; `{as_key(name)}` would do"
+    elif _DEVICE.fullmatch(name):
+        message = f"Windows cannot hold a file named `{name}`; `{as_key(name)}` would do"
+    else:
+        return name
+    raise Invalid(message, code=Code.INVALID_NAME)
 
 
 def _task_key(name: str) -> str:
     if name.lower() == CLOSING_TASK:
-        raise ValueError(f"the name `{name}` is reserved for a generated task")
+        raise Invalid(f"the name `{name}` is reserved for a generated task", code=Code.RESERVED_NAME)
     return _checked(name, _TASK_KEY, "may hold only ASCII letters, digits, `_` and `-`")
 
 
 def _job_key(name: str) -> str:
-    return _checked(
-        name, _JOB_KEY, "must start with a letter and go on in letters and digits, with single `_` or `-` between"
-    )
+    rule = "must start with a letter and go on in letters and digits, with single `_` or `-` between"
+    return _checked(name, _JOB_KEY, rule)
 
 
 LoadName = Annotated[str, AfterValidator(_task_key)]
@@ -87,8 +97,12 @@ LoadName = Annotated[str, AfterValidator(_task_key)]
 Key = Annotated[str, AfterValidator(_job_key)]
 ParameterName = Annotated[
     str,
-    matching(r"[A-Za-z0-9_.-]+", "a parameter name: use letters, digits, `_`, `-` and `.`"),
+    matching(r"[A-Za-z0-9_.-]+", "a parameter name: use letters, digits, `_`, `-` and `.`", Code.INVALID_NAME),
     AfterValidator(_parameter),
 ]
-SchemaName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,255}", "a schema name: use letters, digits, `_` and `-`")]
-TableName = Annotated[str, matching(r"([A-Za-z0-9_-]{1,255}\.)?[A-Za-z0-9_-]{1,255}", "`table` or `schema.table`")]
+SchemaName = Annotated[
+    str, matching(r"[A-Za-z0-9_-]{1,255}", "a schema name: use letters, digits, `_` and `-`", Code.INVALID_NAME)
+]
+TableName = Annotated[
+    str, matching(r"([A-Za-z0-9_-]{1,255}\.)?[A-Za-z0-9_-]{1,255}", "`table` or `schema.table`", Code.INVALID_NAME)
+]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.jobs.references import fill_bundle_references
 from generator.model.alerts import Alerts
 from generator.model.compute import Compute
@@ -81,15 +82,20 @@ class Workflow(JobSettings, Alerts):
     def _one_start(self) -> Self:
         if self.schedule or self.trigger or self.paused:
             exactly_one(self, "schedule", "trigger")
-        often = self.schedule and fires_twice(self.schedule.cron, "day")
-        if self.trigger:
-            often = not self.trigger.periodic or self.trigger.periodic.minutes < 24 * 60
-        if often and not self.grain:
-            message = "this can fire twice a day, and each run would replace that day's delivery"
-            raise Invalid(
-                f"{message}; state `grain: hour`, `instant` or `day`", "schedule" if self.schedule else "trigger"
+        if not self.grain and self._can_fire_twice_a_day():
+            message = (
+                "this can fire twice a day, and each run would replace that day's delivery; "
+                "state `grain: hour`, `instant` or `day`"
             )
+            raise Invalid(message, "schedule" if self.schedule else "trigger", code=Code.CROWDED_RUNS)
         return self
+
+    def _can_fire_twice_a_day(self) -> bool:
+        if self.schedule:
+            return fires_twice(self.schedule.cron, "day")
+        if self.trigger and self.trigger.periodic:
+            return self.trigger.periodic.minutes < 24 * 60
+        return self.trigger is not None  # Files and tables can change at any time.
 
 
 class Local(Settings):
@@ -163,7 +169,8 @@ class Project(Deployment):
 
     def table(self, load: Load) -> Table:
         schema, _, name = (load.table or load.name).lower().rpartition(".")
-        return Table(schema or (self.batches[load.batch].schema_ or load.batch).lower(), name)
+        schema = schema or self.batches[load.batch].schema_ or load.batch
+        return Table(schema.lower(), name)
 
     def catalog(self, target: str) -> str:
         name = self.project if target == "prod" else f"{self.project}_{target}"
@@ -173,9 +180,10 @@ class Project(Deployment):
         """With the references whose values in this target are known at build."""
         values = {"bundle.name": self.project, "bundle.target": target}
         for name, variable in self.variables.items():
-            if (value := self.targets[target].variables.get(name, variable.default)) is not None:
+            value = self.targets[target].variables.get(name, variable.default)
+            if value is not None:
                 values[f"var.{name}"] = value
-        for _ in values:  # A value may hold references itself.
+        for _ in values:  # A value may hold references itself. The cut keeps one that names itself from growing.
             text = fill_bundle_references(text, lambda reference: values.get(reference.name))[:1000]
         return text
 
@@ -189,4 +197,6 @@ class Project(Deployment):
 
     @property
     def default_target(self) -> str:
-        return min(self.targets, key=lambda name: (not self.targets[name].default, name != "dev", name))
+        """The one that says so, or else `dev`, or else the first by name."""
+        candidates = [name for name, target in self.targets.items() if target.default] or list(self.targets)
+        return "dev" if "dev" in candidates else min(candidates)

@@ -19,7 +19,8 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema
 
-from generator.diagnostics.problems import KeyPath
+from generator.diagnostics.codes import Code
+from generator.diagnostics.problems import KeyPath, listed
 
 T = TypeVar("T")
 
@@ -31,9 +32,13 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _blank_is_unset(cls, value: Any) -> Any:
-        if isinstance(value, dict) and None in value.values():
-            return {key: item for key, item in value.items() if item is not None or key not in cls.known_keys()}
-        return {} if value is None else value
+        if value is None:
+            return {}
+        if not isinstance(value, dict) or None not in value.values():
+            return value
+        # An unknown key stays even when it is blank, so that it is reported.
+        known = cls.known_keys()
+        return {key: item for key, item in value.items() if item is not None or key not in known}
 
     @classmethod
     def known_keys(cls) -> dict[str, FieldInfo]:
@@ -44,10 +49,9 @@ class Settings(BaseModel):
     def descriptions(cls) -> dict[str, str]:
         """The docstring below each field. Pydantic could read them, but would do so on every import."""
         found: dict[str, str] = {}
-        for owner in (owner for owner in reversed(cls.__mro__) if issubclass(owner, Settings)):
-            for first, second in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):  # type: ignore[attr-defined]
-                if isinstance(first, ast.AnnAssign) and isinstance(second, ast.Expr):
-                    found[ast.unparse(first.target)] = inspect.cleandoc(ast.literal_eval(second.value))
+        for owner in reversed(cls.__mro__):
+            if issubclass(owner, Settings):
+                found |= _field_docstrings(owner)
         return {field.alias or name: found[name] for name, field in cls.model_fields.items() if name in found}
 
     @classmethod
@@ -59,29 +63,42 @@ class Settings(BaseModel):
         return schema
 
 
+def _field_docstrings(owner: type) -> dict[str, str]:
+    """Python drops a docstring that follows a field, so these come from the source."""
+    definition = ast.parse(inspect.getsource(owner)).body[0]
+    docstrings = {}
+    for first, second in pairwise(ast.iter_child_nodes(definition)):
+        if isinstance(first, ast.AnnAssign) and isinstance(second, ast.Expr):
+            docstrings[ast.unparse(first.target)] = inspect.cleandoc(ast.literal_eval(second.value))
+    return docstrings
+
+
 class Invalid(ValueError):
     """A validator's complaint about one key below the value that it checks, with any others found beside it."""
 
-    def __init__(self, message: str, *path: str | int) -> None:
+    def __init__(self, message: str, *path: str | int, code: Code = Code.INVALID_VALUE) -> None:
         super().__init__(message)
         self.path: KeyPath = path
+        self.code = code
+        #: A pydantic validator can raise only once.
         self.others: list[Invalid] = []
 
 
 def exactly_one(settings: Settings, *names: str) -> None:
     given = [name for name in names if getattr(settings, name) is not None]
     if len(given) > 1:
-        raise Invalid(f"`{given[0]}` and `{given[1]}` exclude each other; keep one", given[1])
+        message = f"`{given[0]}` and `{given[1]}` exclude each other; keep one"
+        raise Invalid(message, given[1], code=Code.CONFLICTING_KEYS)
     if not given:
-        raise Invalid("needs one of " + ", ".join(f"`{name}`" for name in names))
+        raise Invalid(f"needs one of {listed(names)}", code=Code.MISSING_KEY)
 
 
-def matching(pattern: str, expected: str) -> AfterValidator:
+def matching(pattern: str, expected: str, code: Code = Code.INVALID_VALUE) -> AfterValidator:
     compiled = re.compile(pattern)
 
     def check(text: str) -> str:
         if not compiled.fullmatch(text):
-            raise ValueError(f"`{text}` is not {expected}")
+            raise Invalid(f"`{text}` is not {expected}", code=code)
         return text
 
     return AfterValidator(check)
@@ -99,7 +116,8 @@ def seconds(value: Any) -> Any:
         return value
     if not re.fullmatch(r"(\d+(\.\d+)? ?[smhd] ?)+", value):
         raise ValueError(f"`{value}` is not a duration; write it like 90s, 15m, 2h or 1h30m")
-    return round(sum(float(number) * _UNITS[unit] for number, unit in re.findall(r"([\d.]+) ?([smhd])", value)))
+    parts = re.findall(r"([\d.]+) ?([smhd])", value)
+    return round(sum(float(number) * _UNITS[unit] for number, unit in parts))
 
 
 def as_list(value: Any) -> Any:

@@ -5,11 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.jobs.references import BUNDLE_REFERENCE_PATTERN
 from generator.model.cron import check_quartz
 from generator.model.limits import MAX_TRIGGER_TABLES
-from generator.model.settings import Duration, Many, Settings, exactly_one, matching
+from generator.model.settings import Duration, Invalid, Many, Settings, exactly_one, matching
 
 _NAME_PART = rf"({BUNDLE_REFERENCE_PATTERN}|[^.\s$])+"
 
@@ -18,14 +19,21 @@ def _zone(name: str) -> str:
     # The package's list, not the machine's: a build gives the same answer everywhere.
     zones = set(files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()) - {"Factory"}
     if name not in zones:
-        raise ValueError(f"unknown time zone `{name}`{suggest(name, zones)}")
+        raise Invalid(f"unknown time zone `{name}`{suggest(name, zones)}", code=Code.INVALID_SCHEDULE)
     return name
+
+
+def _cron(text: str) -> str:
+    try:
+        return check_quartz(text)
+    except ValueError as fault:
+        raise Invalid(str(fault), code=Code.INVALID_SCHEDULE) from None
 
 
 class Schedule(Settings):
     """A cron schedule."""
 
-    cron: Annotated[str, AfterValidator(check_quartz)]
+    cron: Annotated[str, AfterValidator(_cron)]
     """A Quartz expression, seconds first: "0 0 2 * * ?" is two o'clock every night."""
     time_zone: Annotated[str, AfterValidator(_zone)] = "UTC"
     """The zone of the schedule, and of `dt` at day grain."""

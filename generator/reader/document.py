@@ -1,11 +1,17 @@
 """What one file contributes to the metadata."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath, Place
 from generator.model.limits import MAX_FILE_BYTES
+
+#: Takes a problem after which the rest of the file can still be read.
+Complain = Callable[[Place, Code, str], None]
+_MERGE_CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.MULTILINE)
 
 
 class Document(NamedTuple):
@@ -20,27 +26,34 @@ class Document(NamedTuple):
 class Unreadable(Exception):
     """A file of which nothing can be used."""
 
-    def __init__(self, message: str, line: int = 1) -> None:
+    def __init__(self, message: str, line: int = 1, code: Code = Code.UNREADABLE_FILE) -> None:
         super().__init__(message)
         self.line = line
+        self.code = code
 
 
 def check_size(file: Path) -> None:
-    if (size := file.stat().st_size) > MAX_FILE_BYTES:
-        raise Unreadable(f"this file has {size >> 20} MiB, and the limit is {MAX_FILE_BYTES >> 20}; split it")
+    size = file.stat().st_size
+    if size > MAX_FILE_BYTES:
+        message = f"this file has {size >> 20} MiB, and the limit is {MAX_FILE_BYTES >> 20}; split it"
+        raise Unreadable(message, code=Code.OVER_LIMIT)
 
 
 def read_text(file: Path) -> str:
     check_size(file)
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        text = file.read_text(encoding="utf-8-sig")  # Excel's "CSV UTF-8" starts with a byte order mark.
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Unreadable("this is not UTF-8 text; save the file as UTF-8", line) from None
-    if "\0" in text:
-        raise Unreadable(
-            "this holds a NUL character; save the file as UTF-8", text.count("\n", 0, text.index("\0")) + 1
-        )
-    if conflict := re.search(r"^<{7} .*\n(?s:.*?)^>{7} ", text, re.MULTILINE) if "<<<<<<< " in text else None:
-        raise Unreadable("this is an unresolved merge conflict", text.count("\n", 0, conflict.start()) + 1)
+    if "\0" in text:  # ASCII text in UTF-16 without a byte order mark is valid UTF-8, with a NUL for every letter.
+        raise Unreadable("this holds a NUL character; save the file as UTF-8", line_at(text, text.index("\0")))
+    if "<<<<<<< " in text:  # Far quicker than the pattern, and nearly always false.
+        conflict = _MERGE_CONFLICT.search(text)
+        if conflict:
+            raise Unreadable("this is an unresolved merge conflict", line_at(text, conflict.start()))
     return text
+
+
+def line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1

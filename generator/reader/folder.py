@@ -25,32 +25,29 @@ class Tree(NamedTuple):
 
 
 def find_files(folder: Path) -> dict[str, Path]:
+    """Every file that is not hidden, by its path from the folder, in the same order on every system."""
     if not folder.is_dir():
-        raise BadMetadata(
-            [
-                Problem(
-                    Place(folder.as_posix()),
-                    Code.UNREADABLE_FILE,
-                    "there is no such folder; give --metadata DIR, or run `gen init`",
-                )
-            ]
-        )
+        message = "there is no such folder; give --metadata DIR, or run `gen init`"
+        raise BadMetadata([Problem(Place(folder.as_posix()), Code.UNREADABLE_FILE, message)])
     found: dict[str, Path] = {}
-    visited = set()
+    visited: set[Path] = set()
 
     def fail(error: OSError) -> None:
-        raise error
+        raise error  # Left to itself, os.walk skips a folder that it cannot list, and its loads would vanish.
+
+    def is_worth_entering(child: Path) -> bool:
+        if child.name.startswith(".") or child.name == "__pycache__":
+            return False
+        return child.resolve() not in visited  # A link may lead back up.
 
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
         here = Path(parent)
         visited.add(here.resolve())
-        folders[:] = sorted(
-            name
-            for name in folders
-            if name[0] != "." and name != "__pycache__" and (here / name).resolve() not in visited
-        )
-        start = "".join(f"{part}/" for part in here.relative_to(folder).parts)
-        found |= {start + name: here / name for name in names if name[0] != "."}
+        folders[:] = [name for name in sorted(folders) if is_worth_entering(here / name)]
+        start = "" if here == folder else f"{here.relative_to(folder).as_posix()}/"
+        for name in names:
+            if not name.startswith("."):
+                found[start + name] = here / name
     return dict(sorted(found.items()))
 
 
@@ -59,7 +56,7 @@ def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
     code: list[tuple[str, Path, str]] = []
     spills: list[tuple[Place, str]] = []
     for name, file in files.items():
-        if name[0] == "_" or "/_" in name:
+        if name.startswith("_") or "/_" in name:  # Such files are only there for settings to name.
             continue
         try:
             if file.suffix.lower() in CODE_FILES:
@@ -68,31 +65,30 @@ def read_tree(files: Mapping[str, Path], report: Report) -> Tree:
                 _merge(document, name, tree, report)
                 spills += document.spills
         except Unreadable as fault:
-            report.at(Place(file.as_posix(), fault.line), Code.UNREADABLE_FILE, str(fault))
+            report.at(Place(file.as_posix(), fault.line), fault.code, str(fault))
             report.unread.add(name)
         if len(tree.sources) + len(code) > MAX_LOADS:
-            raise BadMetadata(
-                [Problem(Place(file.as_posix()), Code.OVER_LIMIT, f"a project can have at most {MAX_LOADS:,} loads")]
-            )
+            message = f"a project can have at most {MAX_LOADS:,} loads"
+            raise BadMetadata([Problem(Place(file.as_posix()), Code.OVER_LIMIT, message)])
+
+    # Code comes last, since any YAML file or sheet may hold the settings of its load.
     for name, file, text in code:
         _add_code(name, file, text, tree, report)
     for place, note in spills:
         if note in tree.sources:
-            advice = "if it belongs to `depends_on`, separate the names with spaces, or else reword the note"
-            report.at(
-                place,
-                Code.INVALID_SHEET,
-                f"the load `{note}` is in a column of notes, which is not read; {advice}",
-                warning=True,
+            message = (
+                f"the load `{note}` is in a column of notes, which is not read; "
+                "if it belongs to `depends_on`, separate the names with spaces, or else reword the note"
             )
+            report.at(place, Code.INVALID_SHEET, message, warning=True)
     return tree
 
 
 def _documents(file: Path, report: Report) -> Iterator[Document]:
     if file.suffix.lower() in (".yml", ".yaml"):
-        yield from parse_yaml(read_text(file), file.as_posix(), report.complaints(Code.INVALID_YAML))
+        yield from parse_yaml(read_text(file), file.as_posix(), report.at)
     elif file.name.lower() in SHEETS:
-        yield read_sheet(file, report.complaints(Code.INVALID_SHEET))
+        yield read_sheet(file, report.at)
     elif LIKE_A_SHEET.fullmatch(file.name):
         message = f"this file is not read; a sheet of loads is named {' or '.join(SHEETS)}"
         report.at(Place(file.as_posix()), Code.UNREAD_FILE, message, warning=True)
@@ -100,14 +96,12 @@ def _documents(file: Path, report: Report) -> Iterator[Document]:
 
 def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:
     """Sections merge by name and `external` grows; any other repeat is an error."""
+    # The sections and entries whose places in this document are not those of the merged tree.
     left_out: set[KeyPath] = set()
 
     def repeated(*path: str) -> None:
-        report.at(
-            document.places[path],
-            Code.DEFINED_TWICE,
-            f"`{path[-1]}` is defined twice; it is also at {report.place(*path)}",
-        )
+        message = f"`{path[-1]}` is defined twice; it is also at {report.place(*path)}"
+        report.at(document.places[path], Code.DEFINED_TWICE, message)
         left_out.add(path)
 
     for section, value in document.data.items():
@@ -115,41 +109,48 @@ def _merge(document: Document, source: str, tree: Tree, report: Report) -> None:
         if value is None and known is not None:
             continue
         if section == "loads" and not isinstance(value, dict):
-            report.at(
-                document.places[section,], Code.INVALID_VALUE, "`loads` must map each load's name to its settings"
-            )
+            message = "`loads` must map each load's name to its settings"
+            report.at(document.places[section,], Code.INVALID_VALUE, message)
             report.unread.add(source)
         elif isinstance(value, dict) and isinstance(known, dict):
             for name, entry in value.items():
                 if name in known:
                     repeated(section, name)
-                else:
-                    known[name] = entry
-                    if section == "loads":
-                        tree.sources[name] = source
+                    continue
+                known[name] = entry
+                if section == "loads":
+                    tree.sources[name] = source
         elif known is None:
             tree.data[section] = value
         elif section == "external":
-            tree.data[section] = [
-                *(known if isinstance(known, list) else [known]),
-                *(value if isinstance(value, list) else [value]),
-            ]
+            tree.data[section] = _items(known) + _items(value)
             left_out.add((section,))
         elif not (section == "format" and known == value):
             repeated(section)
+
     for path, place in document.places.items():
-        if not left_out or not (path[:1] in left_out or path[:2] in left_out):
-            report.places.setdefault(path, place)
+        if left_out and (path[:1] in left_out or path[:2] in left_out):
+            continue
+        report.places.setdefault(path, place)
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _add_code(source: str, file: Path, text: str, tree: Tree, report: Report) -> None:
-    name, kind, place = file.stem, CODE_FILES[file.suffix.lower()], Place(file.as_posix())
+    """Makes a `.sql` or `.py` file the load of its name, with any settings that other files have for it."""
+    name = file.stem
+    kind = CODE_FILES[file.suffix.lower()]
+    place = Place(file.as_posix())
     entry = tree.data["loads"].get(name) or {}
-    if not isinstance(entry, dict) or any(key in entry for key in KINDS):
-        other = report.place("loads", name, *(key for key in KINDS if key in entry))
+    stated_kinds = [key for key in KINDS if key in entry]
+    if stated_kinds or not isinstance(entry, dict):
+        other = report.place("loads", name, *stated_kinds)
         report.at(place, Code.DEFINED_TWICE, f"the load `{name}` is defined twice; it is also at {other}")
         return
     tree.data["loads"][name] = {**entry, kind: text}
     tree.sources[name] = source
     report.places.setdefault(("loads", name), place)
-    report.places["loads", name, kind] = report.places["loads", name, kind, FIRST_LINE] = place
+    report.places["loads", name, kind] = place
+    report.places["loads", name, kind, FIRST_LINE] = place

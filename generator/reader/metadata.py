@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from generator.diagnostics.codes import Code
-from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, listed, suggest
+from generator.diagnostics.problems import BadMetadata, KeyPath, Place, Problem, listed, nearest, suggest
 from generator.diagnostics.report import Report
 from generator.loads import KINDS, kind_named
 from generator.loads.common.kind import Kind
@@ -31,8 +31,10 @@ class Variant(NamedTuple):
     def levels(self) -> Iterator[tuple[KeyPath, TaskSettings]]:
         """Everything that tasks inherit from, with its path."""
         yield ("defaults",), self.project.defaults
-        yield from ((("batches", name), batch) for name, batch in self.project.batches.items())
-        yield from ((("loads", name), load) for name, load in self.loads.items())
+        for name, batch in self.project.batches.items():
+            yield ("batches", name), batch
+        for name, load in self.loads.items():
+            yield ("loads", name), load
 
 
 @dataclass(frozen=True)
@@ -56,19 +58,24 @@ def read_metadata(folder: Path, report: Report) -> Metadata:
     entries = tree.data.pop("loads")
     _assign_batches(entries, tree, report)
     _add_implied(tree.data, report)
+
+    # The loads are validated even where the project's settings are beyond use, so that one run shows their faults too.
     project = validated(Project, tree.data, report)
     found = {name: _load(name, entries[name], report) for name in sorted(entries)}
     if project is None:
-        raise BadMetadata(problem for problem in report.problems if not problem.warning)
-    loads = {name: load for name, load in found.items() if load and load.batch in project.batches and load.name == name}
-    report.refused.update(name.lower() for name in found.keys() - loads.keys())
+        raise BadMetadata(report.errors())
+    loads = {}
+    for name, load in found.items():
+        if load and load.batch in project.batches and load.name == name:
+            loads[name] = load
+        else:
+            report.refused.add(name.lower())
+
     base = Variant(project, loads)
-    variants = {
-        target: _variant(target, base, tree.data | {"loads": entries}, report) for target in sorted(project.targets)
-    }
-    return Metadata(
-        project, loads, variants, tree.sources, ProjectFiles(files, report), _templates(folder, files, report)
-    )
+    data = tree.data | {"loads": entries}
+    variants = {target: _variant(target, base, data, report) for target in sorted(project.targets)}
+    templates = _templates(folder, files, report)
+    return Metadata(project, loads, variants, tree.sources, ProjectFiles(files, report), templates)
 
 
 def _check_format(version: Any, report: Report) -> None:
@@ -82,100 +89,108 @@ def _assign_batches(entries: dict[str, Any], tree: Tree, report: Report) -> None
     batches = tree.data["batches"] = tree.data.get("batches") or {}
     if not isinstance(batches, dict):
         return
-    named: dict[str, str] = {}
-    declared = bool(batches)
+    lists_batches = bool(batches)
+    stated: dict[str, str] = {}
     for name, entry in entries.items():
-        top, slash, _ = tree.sources[name].partition("/")
-        if isinstance(entry, dict) and isinstance(entry.get("batch"), str):
-            named[name] = entry["batch"]
-        elif isinstance(entry, dict) and entry.get("batch") is None and slash:
-            entry["batch"] = top
-            batches.setdefault(top, {})
-            report.places.setdefault(("batches", top), report.place("loads", name))
-            report.places["loads", name, "batch"] = report.place("batches", top)
+        if not isinstance(entry, dict):
+            continue
+        top_folder, in_a_folder, _ = tree.sources[name].partition("/")
+        if isinstance(entry.get("batch"), str):
+            stated[name] = entry["batch"]
+        elif entry.get("batch") is None and in_a_folder:
+            entry["batch"] = top_folder
+            batches.setdefault(top_folder, {})
+            report.places.setdefault(("batches", top_folder), report.place("loads", name))
+            report.places["loads", name, "batch"] = report.place("batches", top_folder)
+
     known = set(batches)
-    for name, batch in named.items():
+    for name, batch in stated.items():
+        place = report.place("loads", name, "batch")
         # Once a project lists batches, or has a folder of nearly that name, a new name is more likely a typo.
-        if batch not in batches and (declared or "did you mean" in suggest(batch, known)):
-            report.unknown(
-                Code.UNKNOWN_BATCH,
-                "batch",
-                batch,
-                known,
-                report.place("loads", name, "batch"),
-                "a new one is listed under `batches`",
-            )
+        if batch not in batches and (lists_batches or nearest(batch, known)):
+            report.unknown(Code.UNKNOWN_BATCH, "batch", batch, known, place, "a new one is listed under `batches`")
         else:
             batches.setdefault(batch, {})
-            report.places.setdefault(("batches", batch), report.place("loads", name, "batch"))
+            report.places.setdefault(("batches", batch), place)
 
 
 def _add_implied(data: dict[str, Any], report: Report) -> None:
+    """The workflow and the targets that a project has without saying so."""
     if data.get("project") is None:
         if not report.unread:
-            report.error(
-                Code.MISSING_KEY, "the project has no name; add `project: NAME` to a YAML file here", "project"
-            )
-        data["project"] = "unnamed"
+            message = "the project has no name; add `project: NAME` to a YAML file here"
+            report.error(Code.MISSING_KEY, message, "project")
+        data["project"] = "unnamed"  # so that the other checks can run
     data["workflows"] = data.get("workflows") or {DEFAULT_WORKFLOW: {}}
-    if isinstance(targets := data.get("targets") or {}, dict):
-        implied: dict[str, Any] = {"dev": {}, "prod": {}}
-        data["targets"] = {name: entry for name, entry in (implied | targets).items() if entry not in ("off", "false")}
+
+    stated = data.get("targets") or {}
+    if isinstance(stated, dict):
+        targets: dict[str, Any] = {"dev": {}, "prod": {}, **stated}
+        data["targets"] = {name: entry for name, entry in targets.items() if entry not in ("off", "false")}
         if not data["targets"]:
             report.error(Code.INVALID_TARGET, "every target is off", "targets")
 
 
 def _load(name: str, entry: Any, report: Report) -> Kind | None:
     path = ("loads", name)
-    if not isinstance(entry, dict | None):
+    if entry is None:
+        entry = {}
+    if not isinstance(entry, dict):
         report.error(Code.INVALID_VALUE, f"the load `{name}` must be a mapping, such as `{{sql: select 1}}`", *path)
         return None
-    kinds = [key for key in entry or () if key in KINDS]
-    if not entry or not kinds:
-        hints = ((key, suggest(key, KINDS)) for key in entry or ())
-        key, hint = next((hint for hint in hints if "did you mean" in hint[1]), ("", ""))
-        if key and key not in kind_named("sql").known_keys():
-            report.error(Code.UNKNOWN_KEY, f"unknown key `{key}`{hint}", *path, key)
-        elif not report.unread:
-            report.error(
-                Code.MISSING_KEY,
-                f"`{name}` has no kind key, such as `sql`, and there is no file {name}.sql or {name}.py",
-                *path,
-            )
-    elif len(kinds) > 1:
-        report.error(Code.INVALID_VALUE, f"a load has one kind, but `{name}` has {listed(kinds)}", *path, kinds[1])
-    else:
-        if "name" in entry:
-            report.error(Code.UNKNOWN_KEY, "unknown key `name`; a load's name is its key under `loads`", *path, "name")
-        if entry.get("batch") is not None:
-            return validated(kind_named(kinds[0]), entry | {"name": name}, report, *path)
-        report.error(
-            Code.MISSING_KEY,
-            f"`{name}` is in no batch; give it a `batch`, or move its file into a batch's folder",
-            *path,
-        )
-    return None
+
+    kinds = [key for key in entry if key in KINDS]
+    if not kinds:
+        _report_no_kind(name, entry, report)
+        return None
+    if len(kinds) > 1:
+        report.error(Code.CONFLICTING_KEYS, f"a load has one kind, but `{name}` has {listed(kinds)}", *path, kinds[1])
+        return None
+
+    if "name" in entry:
+        report.error(Code.UNKNOWN_KEY, "unknown key `name`; a load's name is its key under `loads`", *path, "name")
+    if entry.get("batch") is None:
+        message = f"`{name}` is in no batch; give it a `batch`, or move its file into a batch's folder"
+        report.error(Code.MISSING_KEY, message, *path)
+        return None
+    return validated(kind_named(kinds[0]), entry | {"name": name}, report, *path)
+
+
+def _report_no_kind(name: str, entry: dict[str, Any], report: Report) -> None:
+    """Either the kind's key is misspelt, or the load's file is not there."""
+    for key in entry:
+        # A proper setting may look like a kind as well: `table` is near to `stage`.
+        if key not in kind_named("sql").known_keys() and nearest(key, KINDS):
+            report.error(Code.UNKNOWN_KEY, f"unknown key `{key}`{suggest(key, KINDS)}", "loads", name, key)
+            return
+    if not report.unread:
+        message = f"`{name}` has no kind key, such as `sql`, and there is no file {name}.sql or {name}.py"
+        report.error(Code.MISSING_KEY, message, "loads", name)
 
 
 def _variant(target: str, base: Variant, data: dict[str, Any], report: Report) -> Variant:
-    given = {section: getattr(base.project.targets[target], section) for section in OVERRIDES}
-    overrides = {
-        section: allowed_overrides(section, override, data.get(section), report, target)
-        for section, override in given.items()
-        if override and (isinstance(override, str) or isinstance(data.get(section), dict | None))
-    }
+    """Lays the target's overrides over the plain data, and validates again what they touch."""
+    overrides = {}
+    for section in OVERRIDES:
+        override = getattr(base.project.targets[target], section)
+        # A section that should be a mapping and is none has been reported, and nothing can be laid over it.
+        if override and (isinstance(override, str) or isinstance(data.get(section), dict | None)):
+            overrides[section] = allowed_overrides(section, override, data.get(section), report, target)
     if not overrides:
         return base
+
     report = report.for_target(target)
     loads = dict(base.loads)
     for name, override in overrides.pop("loads", {}).items():
         if name in loads:
             loads[name] = _load(name, overlaid(data["loads"][name], override), report) or loads[name]
+
     merged = {section: overlaid(data.get(section), override) for section, override in overrides.items()}
     project = validated(Project, {"project": base.project.project, **merged}, report)
     if project is None:
         return Variant(base.project, loads)
     changed = {section: getattr(project, section) for section in merged}
+    # An entry that a faulty override spoilt was left out. It keeps its own settings, since others refer to it.
     for section in changed.keys() & {"compute", "batches", "workflows"}:
         changed[section] = getattr(base.project, section) | changed[section]
     return Variant(base.project.model_copy(update=changed), loads)
@@ -188,7 +203,7 @@ def _templates(folder: Path, files: Mapping[str, Path], report: Report) -> Templ
             try:
                 overrides[name.partition("/")[2]] = read_text(file)
             except Unreadable as fault:
-                report.at(Place(file.as_posix(), fault.line), Code.UNREADABLE_FILE, str(fault))
+                report.at(Place(file.as_posix(), fault.line), fault.code, str(fault))
     templates = Templates(overrides, folder)
     templates.check_overrides(report)
     return templates

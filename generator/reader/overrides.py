@@ -10,7 +10,7 @@ from generator.model.compute import CLUSTER_ONLY
 from generator.model.inherited import JobSettings, TaskSettings
 from generator.model.project import Batch, Defaults, Workflow
 
-#: Setting a key of one group removes the base's keys of the other groups in its row.
+#: Setting the first key of one group removes the base's keys of the other groups in its row.
 _ALTERNATIVES = (
     (("cluster", *CLUSTER_ONLY), ("existing_cluster_id",), ("serverless",)),
     (("num_workers",), ("autoscale",)),
@@ -27,7 +27,13 @@ _OVERRIDABLE = {
     "workflows": set(Workflow.model_fields) - {"targets"},
     "loads": _RUNNING - set(JobSettings.model_fields),
 }
-_NOUNS = {"compute": "compute", "batches": "batch", "workflows": "workflow", "loads": "load"}
+#: What an entry of each is called, and the code for one that the project does not have.
+_NAMED_SECTIONS = {
+    "compute": ("compute", Code.UNKNOWN_COMPUTE),
+    "batches": ("batch", Code.UNKNOWN_BATCH),
+    "workflows": ("workflow", Code.UNKNOWN_WORKFLOW),
+    "loads": ("load", Code.UNKNOWN_LOAD),
+}
 
 
 def overlaid(base: Any, override: Any) -> Any:
@@ -38,18 +44,25 @@ def overlaid(base: Any, override: Any) -> Any:
     """
     if not (isinstance(base, dict) and isinstance(override, dict)):
         return override
+    # A bare `serverless:` chooses serverless, as it does outside a target.
     chosen = {key for key, value in override.items() if value is not None or key == "serverless"}
-    displaced = {
-        key
-        for row in _ALTERNATIVES
-        if any(group[0] in chosen for group in row)
-        for group in row
-        if group[0] not in chosen
-        for key in group
-    }
+    displaced = _displaced_by(chosen)
     result = {key: value for key, value in base.items() if key not in displaced}
-    result |= {key: overlaid(result.get(key), override[key]) for key in override if key in chosen}
-    return {key: value for key, value in result.items() if key in chosen or key not in override}
+    for key, value in override.items():
+        if key in chosen:
+            result[key] = overlaid(result.get(key), value)
+        else:
+            result.pop(key, None)
+    return result
+
+
+def _displaced_by(chosen: set[str]) -> set[str]:
+    displaced: set[str] = set()
+    for row in _ALTERNATIVES:
+        passed_over = [group for group in row if group[0] not in chosen]
+        if len(passed_over) < len(row):
+            displaced.update(*passed_over)
+    return displaced
 
 
 def allowed_overrides(section: str, override: Any, base: Any, report: Report, target: str) -> Any:
@@ -57,21 +70,15 @@ def allowed_overrides(section: str, override: Any, base: Any, report: Report, ta
     path = ("targets", target, section)
     if section == "defaults":
         return _allowed_keys(override, section, report, path)
-    if section not in _NOUNS:
+    if section not in _NAMED_SECTIONS:
         return override
     kept = {}
     for name, entry in override.items():
         if name in (base or {}):
             kept[name] = _allowed_keys(entry or {}, section, report, (*path, name))
         else:
-            report.unknown(
-                Code.NOT_OVERRIDABLE,
-                _NOUNS[section],
-                name,
-                base or {},
-                report.place(*path, name),
-                "a target can only override",
-            )
+            noun, code = _NAMED_SECTIONS[section]
+            report.unknown(code, noun, name, base or {}, report.place(*path, name), "a target can only override")
     return kept
 
 

@@ -1,6 +1,5 @@
 """The settings reference, from the model."""
 
-import inspect
 import json
 import re
 from collections.abc import Iterator
@@ -34,28 +33,51 @@ _WORDS = {str: "text", int: "whole number", float: "number", bool: "true or fals
 
 
 def reference_text() -> str:
-    titles = {Project: "Project"} | _SHARED | {kind_named(key): f"Kind `{key}`" for key in KINDS}
-    sections = [_HEAD.format(kinds=", ".join(f"[`{key}`](#kind-{key})" for key in KINDS))]
-    models = list(titles)
-    for model in models:  # which grows, as settings name further models
+    titles: dict[Any, str] = {Project: "Project", **_SHARED}
+    kind_links = []
+    for key in KINDS:
+        titles[kind_named(key)] = f"Kind `{key}`"
+        kind_links.append(f"[`{key}`](#kind-{key})")
+    sections = [_HEAD.format(kinds=", ".join(kind_links))]
+    written = 0
+    while written < len(titles):  # `titles` grows, as settings name further models.
+        model = list(titles)[written]
         sections.append("\n".join(_section(model, titles)) + "\n")
-        models += list(titles)[len(models) :]
+        written += 1
     return "\n".join(sections)
 
 
 def _section(model: type[Settings], titles: dict[Any, str]) -> Iterator[str]:
-    bases = [base for base in _SHARED if issubclass(model, base) and base is not model]
-    also = f"Also takes the settings of {', '.join(_link(titles[base]).lower() for base in bases)}." if bases else ""
     yield f"## {titles[model]}\n"
-    if about := f"{' '.join(inspect.cleandoc(model.__doc__ or '').split())} {also}".strip():
+    bases = [base for base in _SHARED if issubclass(model, base) and base is not model]
+    about = _one_line(model.__doc__ or "")
+    if bases:
+        links = ", ".join(_link(titles[base]).lower() for base in bases)
+        about = f"{about} Also takes the settings of {links}.".strip()
+    if about:
         yield f"{about}\n"
+
+    left_out: set[str] = set()
+    for base in bases:
+        left_out.update(base.known_keys())
+    if model is Load:
+        left_out.add("name")  # Users write it as the load's key.
     yield "| Key | Value | Meaning |\n|---|---|---|"
     descriptions = model.descriptions()
     for key, field in model.known_keys().items():
-        if not any(key in base.known_keys() for base in bases) and (model, key) != (Load, "name"):
-            value = _value(field.annotation, field.metadata, titles)
-            meaning = " ".join(descriptions[key].split()) + _default(field, descriptions[key])
-            yield "| " + " | ".join(cell.replace("|", r"\|") for cell in (f"`{key}`", value, meaning)) + " |"
+        if key in left_out:
+            continue
+        value = _value(field.annotation, field.metadata, titles)
+        meaning = _one_line(descriptions[key]) + _default(field, descriptions[key])
+        yield f"| `{key}` | {_cell(value)} | {_cell(meaning)} |"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _cell(text: str) -> str:
+    return text.replace("|", r"\|")  # In a Markdown table a bar ends the cell, even between backticks.
 
 
 def _default(field: FieldInfo, description: str) -> str:
@@ -63,15 +85,20 @@ def _default(field: FieldInfo, description: str) -> str:
         return ""
     if field.is_required():
         return " Required."
-    stated = isinstance(field.default, str | int | float) and field.default != ""
-    return f" Default: `{json.dumps(field.default).strip(chr(34))}`." if stated else ""
+    if not isinstance(field.default, str | int | float) or field.default == "":
+        return ""
+    as_in_yaml = json.dumps(field.default).strip('"')
+    return f" Default: `{as_in_yaml}`."
 
 
 def _value(annotation: Any, metadata: Any, titles: dict[Any, str]) -> str:
-    for function in (item.func for item in metadata if isinstance(item, BeforeValidator)):
-        if isinstance(function, ApiType):
-            return f"API type `{function.name}`"
-        if function is seconds:
+    """A field's type in words. A model that it names for the first time is added to `titles`."""
+    for item in metadata:
+        if not isinstance(item, BeforeValidator):
+            continue
+        if isinstance(item.func, ApiType):
+            return f"API type `{item.func.name}`"
+        if item.func is seconds:
             return "duration"
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
@@ -82,12 +109,14 @@ def _value(annotation: Any, metadata: Any, titles: dict[Any, str]) -> str:
     if origin is tuple:
         return f"list of {parts[0]}"
     if origin is dict:
-        return f"{'names' if parts[0] == 'text' else parts[0]} to {parts[1]}"
+        keys = "names" if parts[0] == "text" else parts[0]
+        return f"{keys} to {parts[1]}"
     if parts:
         return " or ".join(parts)
     if annotation in _WORDS:
         return _WORDS[annotation]
-    return _link(titles.setdefault(annotation, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", annotation.__name__).capitalize()))
+    class_in_words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", annotation.__name__).capitalize()
+    return _link(titles.setdefault(annotation, class_in_words))
 
 
 def _link(title: str) -> str:

@@ -34,36 +34,52 @@ def schema_text() -> str:
 
 def _schema() -> Schema:
     models: list[type[Settings]] = [Project, *map(kind_named, KINDS)]
-    names, whole = models_json_schema(
+    references, whole = models_json_schema(
         [(model, "validation") for model in models], ref_template="#/definitions/{model}", schema_generator=_AsWritten
     )
     definitions = whole["$defs"]
-    project, *kinds = (definitions.pop(names[model, "validation"]["$ref"].rpartition("/")[2]) for model in models)
+
+    def taken_out(model: type[Settings]) -> Schema:
+        name = references[model, "validation"]["$ref"].rpartition("/")[2]
+        definition: Schema = definitions.pop(name)
+        return definition
+
+    project = taken_out(Project)
     sections: Schema = project["properties"]
-    definitions["Load"] = _load(dict(zip(KINDS, kinds, strict=True)))
+    definitions["Load"] = _load({key: taken_out(kind_named(key)) for key in KINDS})
+
+    # The model's types do not show loads, a target that is `off`, a target's overrides, or `serverless: true`.
     sections["loads"] = _mapping(_reference("Load")) | {"description": "Loads, by name."}
     sections["targets"] |= _mapping({"anyOf": [_reference("Target"), {"enum": ["off", "false", False]}]})
+    of_target = definitions["Target"]["properties"]
     for name in OVERRIDES:
-        own = definitions["Target"]["properties"]
-        own[name] = sections[name] | {"description": own[name]["description"]}
-    serverless = definitions["Compute"]["properties"]["serverless"]
-    serverless["anyOf"].append({"enum": ["true", True]})
-    definitions |= {f"api.{name}": _api_definition(fields) for name, fields in api_types().items()}
+        of_target[name] = sections[name] | {"description": of_target[name]["description"]}
+    definitions["Compute"]["properties"]["serverless"]["anyOf"].append({"enum": ["true", True]})
+
+    for name, fields in api_types().items():
+        definitions[f"api.{name}"] = _api_definition(fields)
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "bundlegen metadata"}
-    return {**project, **head} | {"definitions": definitions}
+    return {**project, **head, "definitions": definitions}
 
 
 def _load(kinds: dict[str, Schema]) -> Schema:
     """Every kind's keys are offered, since an entry for a `.sql` or `.py` file has no kind key. One narrows them."""
+    properties: Schema = {}
+    narrowed = {}
+    for key, kind in kinds.items():
+        properties |= kind["properties"]
+        narrowed[key] = {"propertyNames": {"enum": list(kind["properties"])}}
     return {
         "type": ["object", "null"],
-        "properties": {key: value for kind in kinds.values() for key, value in kind["properties"].items()},
+        "properties": properties,
         "additionalProperties": False,
-        "dependencies": {key: {"propertyNames": {"enum": list(kind["properties"])}} for key, kind in kinds.items()},
+        "dependencies": narrowed,
     }
 
 
 class _AsWritten(GenerateJsonSchema):
+    """An editor's YAML parser types scalars its own way, so `name: 2024` is a number and `threads: "4"` a text."""
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -84,9 +100,11 @@ class _AsWritten(GenerateJsonSchema):
         return {"enum": [*schema["expected"], *unquoted]}
 
     def dict_schema(self, schema: Any) -> Schema:
+        mapping = _mapping(self.generate_inner(schema["values_schema"]))
         keys = schema.get("keys_schema", {})
-        names = {"propertyNames": {"enum": keys["expected"]}} if keys.get("type") == "literal" else {}
-        return _mapping(self.generate_inner(schema["values_schema"])) | names
+        if keys.get("type") == "literal":
+            mapping["propertyNames"] = {"enum": keys["expected"]}
+        return mapping
 
     def model_fields_schema(self, schema: Any) -> Schema:
         fields = super().model_fields_schema(schema)["properties"]
@@ -102,14 +120,20 @@ class _AsWritten(GenerateJsonSchema):
             return inner
         # The others accept a short form: text, or a list that they declare.
         declared = schema.get("json_schema_input_schema", {}).get("choices", ())
-        return {"anyOf": [inner, _TEXT, *(self.generate_inner(form) for form in declared if form["type"] == "list")]}
+        lists = [self.generate_inner(form) for form in declared if form["type"] == "list"]
+        return {"anyOf": [inner, _TEXT, *lists]}
 
 
 def _or_blank(schema: Schema) -> Schema:
-    default = {"default": schema["default"]} if schema.get("default") not in (None, []) else {}
-    rest = {key: value for key, value in schema.items() if key != "default"}
+    """A key without a value counts as not set."""
+    rest = dict(schema)
+    default = rest.pop("default", None)
     choices = rest["anyOf"] if rest.keys() == {"anyOf"} else [rest]
-    return {"anyOf": choices + [_BLANK] * (_BLANK not in choices), **default}
+    if _BLANK not in choices:
+        choices = [*choices, _BLANK]
+    if default in (None, []):
+        return {"anyOf": choices}
+    return {"anyOf": choices, "default": default}
 
 
 def _mapping(values: Schema) -> Schema:
@@ -135,4 +159,6 @@ def _api(kind: str) -> Schema:
         return _mapping(_api(kind[:-2]))
     number = {"type": ["number", "string"], "pattern": _NUMERAL}
     scalars: dict[str, Schema] = {"str": _TEXT, "bool": _BOOLEAN, "int": number, "float": number, "Any": {}}
-    return dict(scalars[kind]) if kind in scalars else {_API_REFERENCE: f"#/definitions/api.{kind}"}
+    if kind in scalars:
+        return dict(scalars[kind])
+    return {_API_REFERENCE: f"#/definitions/api.{kind}"}
