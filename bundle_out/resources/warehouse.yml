@@ -9,22 +9,7 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters:
-        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-        - {name: row_audit_id, default: "{{job.run_id}}"}
-        - {name: is_backfill, default: "false"}
-        - {name: landing, default: "${var.param_landing}"}
-        - {name: run_records, default: "${var.run_records}"}
-        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-        - {name: gen_catalog, default: "${var.catalog}"}
-        - {name: gen_target, default: "${bundle.target}"}
-        - {name: gen_commit, default: "${bundle.git.commit}"}
-        - {name: gen_grain, default: day}
-        - {name: gen_time_zone, default: Europe/Berlin}
-        - {name: gen_lib, default: "${workspace.file_path}/lib"}
-        - {name: gen_repair, default: "{{job.repair_count}}"}
-        - {name: gen_rerun, default: ""}
-        - {name: gen_backfill, default: ""}
+      parameters: ${var.gen_parameters_in_Europe_Berlin_with_landing}
       tasks:
         - task_key: warehouse_1
           run_job_task:
@@ -48,24 +33,7 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters:
-        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-        - {name: row_audit_id, default: "{{job.run_id}}"}
-        - {name: is_backfill, default: "false"}
-        - {name: run_records, default: "${var.run_records}"}
-        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-        - {name: gen_catalog, default: "${var.catalog}"}
-        - {name: gen_target, default: "${bundle.target}"}
-        - {name: gen_commit, default: "${bundle.git.commit}"}
-        - {name: gen_grain, default: day}
-        - {name: gen_time_zone, default: Europe/Berlin}
-        - {name: gen_lib, default: "${workspace.file_path}/lib"}
-        - {name: gen_repair, default: "{{job.repair_count}}"}
-        - {name: gen_rerun, default: ""}
-        - {name: gen_backfill, default: ""}
-        - {name: gen_job_id, default: "{{job.id}}"}
-        - {name: gen_run_id, default: "{{job.run_id}}"}
-        - {name: gen_workspace_url, default: "{{workspace.url}}"}
+      parameters: ${var.gen_parameters_for_loads_in_Europe_Berlin}
       tasks:
         - task_key: dim_customer
           notebook_task:
@@ -86,24 +54,7 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters:
-        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-        - {name: row_audit_id, default: "{{job.run_id}}"}
-        - {name: is_backfill, default: "false"}
-        - {name: run_records, default: "${var.run_records}"}
-        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-        - {name: gen_catalog, default: "${var.catalog}"}
-        - {name: gen_target, default: "${bundle.target}"}
-        - {name: gen_commit, default: "${bundle.git.commit}"}
-        - {name: gen_grain, default: day}
-        - {name: gen_time_zone, default: Europe/Berlin}
-        - {name: gen_lib, default: "${workspace.file_path}/lib"}
-        - {name: gen_repair, default: "{{job.repair_count}}"}
-        - {name: gen_rerun, default: ""}
-        - {name: gen_backfill, default: ""}
-        - {name: gen_job_id, default: "{{job.id}}"}
-        - {name: gen_run_id, default: "{{job.run_id}}"}
-        - {name: gen_workspace_url, default: "{{workspace.url}}"}
+      parameters: ${var.gen_parameters_for_loads_in_Europe_Berlin}
       tasks:
         - task_key: fct_sale
           notebook_task:
@@ -119,25 +70,7 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters:
-        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-        - {name: row_audit_id, default: "{{job.run_id}}"}
-        - {name: is_backfill, default: "false"}
-        - {name: landing, default: "${var.param_landing}"}
-        - {name: run_records, default: "${var.run_records}"}
-        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-        - {name: gen_catalog, default: "${var.catalog}"}
-        - {name: gen_target, default: "${bundle.target}"}
-        - {name: gen_commit, default: "${bundle.git.commit}"}
-        - {name: gen_grain, default: day}
-        - {name: gen_time_zone, default: Europe/Berlin}
-        - {name: gen_lib, default: "${workspace.file_path}/lib"}
-        - {name: gen_repair, default: "{{job.repair_count}}"}
-        - {name: gen_rerun, default: ""}
-        - {name: gen_backfill, default: ""}
-        - {name: gen_job_id, default: "{{job.id}}"}
-        - {name: gen_run_id, default: "{{job.run_id}}"}
-        - {name: gen_workspace_url, default: "{{workspace.url}}"}
+      parameters: ${var.gen_parameters_for_loads_in_Europe_Berlin_with_landing}
       tasks:
         - task_key: best_customers
           notebook_task:

@@ -18,20 +18,27 @@ def muted(level: Alerts) -> frozenset[str]:
 
 
 def alert_fields(level: Alerts, muted_above: Set[str], is_task: bool) -> dict[str, Any]:
-    """Databricks applies a job's muting to none of its tasks or sub-jobs, so it is repeated wherever they alert."""
     events = level.notify.events() if level.notify else {}
-    mutes = muted(level) | (muted_above if events else set())
+    emails, webhooks = {}, {}
+    for event, recipients in events.items():
+        if recipients.email:
+            emails[EVENTS[event]] = sorted(set(recipients.email))
+        if recipients.destinations:
+            webhooks[EVENTS[event]] = [{"id": destination} for destination in sorted(set(recipients.destinations))]
+
+    mutes = set(muted(level))
+    # Databricks applies a job's muting to none of its tasks or sub-jobs, so it is repeated wherever they alert.
+    if events:
+        mutes |= muted_above
+    # Only tasks are retried, so a job has no such setting.
+    if not is_task:
+        mutes.discard("retries")
+
     rules = [OneLine(metric=metric, op="GREATER_THAN", value=limit) for metric, limit in level.health_rules().items()]
     fields = {
-        "email_notifications": {EVENTS[event]: sorted(set(to.email)) for event, to in events.items() if to.email},
-        "webhook_notifications": {
-            EVENTS[event]: [{"id": destination} for destination in sorted(set(to.destinations))]
-            for event, to in events.items()
-            if to.destinations
-        },
-        "notification_settings": {
-            key: True for mute, key in MUTES.items() if mute in mutes and (is_task or mute != "retries")
-        },
+        "email_notifications": emails,
+        "webhook_notifications": webhooks,
+        "notification_settings": {key: True for mute, key in MUTES.items() if mute in mutes},
         "health": {"rules": rules} if rules else {},
     }
     return {key: value for key, value in fields.items() if value}

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from generator.analyze.binding import UNNAMED, Binding, compute_libraries, project_library
 from generator.check.compute import project_script
 from generator.check.variables import compute_variable
-from generator.model.compute import Compute, Install
+from generator.jobs.references import variable
+from generator.model.compute import Compute, Install, Serverless
 from generator.model.files import INIT, in_project, shipped_as
 from generator.templating import Templates
 
@@ -17,7 +18,7 @@ _ENVIRONMENT_VERSION = "4"
 _ROOT_VARIABLE = "GEN_BUNDLE_FILES"
 
 
-class Bound(NamedTuple):
+class ComputeFields(NamedTuple):
     """What a task needs in itself, and in its job."""
 
     task: dict[str, Any]
@@ -29,97 +30,133 @@ class Bound(NamedTuple):
 def compute_value(name: str, compute: Compute) -> Any:
     """The value of a compute's variable."""
     if compute.serverless:
-        return _environment(compute, (library for library, _ in compute_libraries(name, compute)))
+        return _environment(compute.serverless, _libraries_of(name, compute))
     return compute.existing_cluster_id or _cluster(name, compute)
 
 
-def bind(binding: Binding, is_notebook: bool, from_git: bool) -> Bound:
-    name, compute, declared = binding
-    libraries = [library for library, _ in (*(compute_libraries(name, compute) if compute else ()), *declared)]
-    variable = compute and f"${{var.{compute_variable(name, compute)}}}"
-    if compute and (serverless := compute.serverless):
-        # A notebook is given an environment only on request: workspaces have refused the key on one.
-        if is_notebook and not libraries and not serverless.environment_version:
-            return Bound({}, performance_target=serverless.performance_target)
-        key, spec = name, variable if name != UNNAMED and not declared else _environment(compute, libraries)
-        if declared:
-            key = f"{name[:90]}_{_digest(spec)}"
-        return Bound(
-            {"environment_key": key}, None, {"environment_key": key, "spec": spec}, serverless.performance_target
-        )
+def compute_fields(binding: Binding, is_notebook: bool, from_git: bool) -> ComputeFields:
+    name, compute = binding.name, binding.compute
+    libraries = _libraries_of(name, compute) if compute else []
+    libraries += [library for library, _ in binding.libraries]
+    if compute and compute.serverless:
+        return _on_serverless(binding, compute, compute.serverless, libraries, is_notebook)
+
     # The CLI stages a relative path in `artifact_path`, but translates none in a job with a Git source.
-    located = _unique(_located(library, DEPLOYED if from_git else "..") for library in libraries)
+    located = _located(libraries, DEPLOYED if from_git else "..")
     fields = {"libraries": located} if located else {}
     if compute is None:
-        return Bound(fields)
+        return ComputeFields(fields)
+    cluster = variable(compute_variable(name, compute))
     if compute.existing_cluster_id:
-        return Bound({"existing_cluster_id": variable, **fields})
-    return Bound({"job_cluster_key": name, **fields}, {"job_cluster_key": name, "new_cluster": variable})
+        return ComputeFields({"existing_cluster_id": cluster, **fields})
+    return ComputeFields({"job_cluster_key": name, **fields}, {"job_cluster_key": name, "new_cluster": cluster})
 
 
 def install_scripts(computes: dict[str, Compute], templates: Templates) -> dict[str, str]:
-    return {
-        _install_script(name, compute.install): templates.render(
-            "init.sh.j2",
-            name=name,
-            install=compute.install,
-            drivers=[shipped_as(driver) if in_project(driver) else driver for driver in compute.install.jdbc_drivers],
-            root_variable=_ROOT_VARIABLE,
+    scripts = {}
+    for name, compute in computes.items():
+        if not compute.install:
+            continue
+        drivers = [shipped_as(driver) if in_project(driver) else driver for driver in compute.install.jdbc_drivers]
+        scripts[_install_script(name, compute.install)] = templates.render(
+            "init.sh.j2", name=name, install=compute.install, drivers=drivers, root_variable=_ROOT_VARIABLE
         )
-        for name, compute in computes.items()
-        if compute.install
-    }
+    return scripts
+
+
+def short_digest(value: Any) -> str:
+    """For names that must differ where a value does."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:8]
+
+
+def _libraries_of(name: str, compute: Compute) -> list[dict[str, Any]]:
+    return [library for library, _ in compute_libraries(name, compute)]
+
+
+def _on_serverless(
+    binding: Binding, compute: Compute, serverless: Serverless, libraries: list[dict[str, Any]], is_notebook: bool
+) -> ComputeFields:
+    # A notebook is given an environment only on request: workspaces have refused the key on one.
+    if is_notebook and not libraries and not serverless.environment_version:
+        return ComputeFields({}, performance_target=serverless.performance_target)
+    key = binding.name
+    spec: dict[str, Any] | str = _environment(serverless, libraries)
+    if binding.libraries:
+        # Serverless has no libraries by task, so each set of them is an environment of its own.
+        key = f"{key[:90]}_{short_digest(spec)}"
+    elif key != UNNAMED:
+        spec = variable(compute_variable(key, compute))
+    environment = {"environment_key": key, "spec": spec}
+    return ComputeFields({"environment_key": key}, None, environment, serverless.performance_target)
 
 
 def _install_script(name: str, install: Install) -> str:
     """Named after what it installs, since targets can differ in that."""
-    return f"{INIT}/install_{name}_{_digest(install.model_dump())}.sh"
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:8]
+    return f"{INIT}/install_{name}_{short_digest(install.model_dump())}.sh"
 
 
 def _cluster(name: str, compute: Compute) -> dict[str, Any]:
     cluster = {key: value for key, value in (compute.cluster or {}).items() if value not in ("", [], {})}
+    # Settings are often copied from an all-purpose cluster. A job's cluster ends with its run.
     cluster.pop("autotermination_minutes", None)
     if "autoscale" in cluster:
         cluster.pop("num_workers", None)
+    # The API reads `is_single_node` only for this kind.
     if cluster.get("is_single_node"):
         cluster.setdefault("kind", "CLASSIC_PREVIEW")
-    if properties := compute.spark_properties():
+    properties = compute.spark_properties()
+    if properties:
         cluster["spark_conf"] = properties
-    own = cluster.get("init_scripts", [])
-    scripts = [_script(script) for script in (*(own if isinstance(own, list) else ()), *compute.init_scripts)]
-    if compute.install:
-        scripts.insert(0, {"workspace": {"destination": f"{DEPLOYED}/{_install_script(name, compute.install)}"}})
-        if any(map(in_project, compute.install.jdbc_drivers)):
-            cluster["spark_env_vars"] = {**cluster.get("spark_env_vars", {}), _ROOT_VARIABLE: DEPLOYED}
+    scripts = _init_scripts(name, compute)
     if scripts:
         cluster["init_scripts"] = scripts
+    if compute.install and any(map(in_project, compute.install.jdbc_drivers)):
+        cluster["spark_env_vars"] = {**cluster.get("spark_env_vars", {}), _ROOT_VARIABLE: DEPLOYED}
     return dict(sorted(cluster.items()))
 
 
-def _script(script: Any) -> Any:
+def _init_scripts(name: str, compute: Compute) -> list[Any]:
+    """In the order in which they run."""
+    scripts: list[Any] = []
+    if compute.install:
+        scripts.append(_deployed_script(_install_script(name, compute.install)))
+    of_the_cluster = (compute.cluster or {}).get("init_scripts")
+    if not isinstance(of_the_cluster, list):
+        of_the_cluster = []
+    for script in (*of_the_cluster, *compute.init_scripts):
+        file = project_script(script)
+        scripts.append(_deployed_script(shipped_as(file, INIT)) if file else script)
+    return scripts
+
+
+def _deployed_script(path: str) -> dict[str, Any]:
     """The CLI never translates an init script's path."""
-    file = project_script(script)
-    return {"workspace": {"destination": f"{DEPLOYED}/{shipped_as(file, INIT)}"}} if file else script
+    return {"workspace": {"destination": f"{DEPLOYED}/{path}"}}
 
 
-def _environment(compute: Compute, libraries: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    version = compute.serverless and compute.serverless.environment_version
-    spec: dict[str, Any] = {"environment_version": version or _ENVIRONMENT_VERSION}
-    for library in _unique(_located(library, DEPLOYED) for library in libraries):
+def _environment(serverless: Serverless, libraries: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    spec: dict[str, Any] = {"environment_version": serverless.environment_version or _ENVIRONMENT_VERSION}
+    for library in _located(libraries, DEPLOYED):
         ((kind, value),) = library.items()
-        line = value["package"] if isinstance(value, dict) else f"-r {value}" if kind == "requirements" else value
+        # An environment takes the lines of a pip requirements file.
+        if isinstance(value, dict):
+            line = value["package"]
+        elif kind == "requirements":
+            line = f"-r {value}"
+        else:
+            line = value
         spec.setdefault("java_dependencies" if kind == "jar" else "dependencies", []).append(line)
     return spec
 
 
-def _located(library: Any, root: str) -> Any:
-    file = project_library(library)
-    return {file[0]: f"{root}/{shipped_as(file[1])}"} if file else library
-
-
-def _unique(libraries: Iterable[Any]) -> list[Any]:
-    return list({repr(library): library for library in libraries}.values())
+def _located(libraries: Iterable[Any], root: str) -> list[Any]:
+    """Each library once, and the project's own files where the bundle has them."""
+    located = []
+    for library in libraries:
+        file = project_library(library)
+        if file:
+            kind, path = file
+            library = {kind: f"{root}/{shipped_as(path)}"}
+        if library not in located:
+            located.append(library)
+    return located

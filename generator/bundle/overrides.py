@@ -21,26 +21,49 @@ def split(
     """
     shared: dict[str, Any] = {}
     added: dict[str, dict[str, Any]] = {target: {} for target in by_target}
-    for key in dict.fromkeys(key for fields in by_target.values() for key in fields):
-        values = {target: fields[key] for target, fields in by_target.items() if key in fields}
-        first, everywhere = next(iter(values.values())), len(values) == len(by_target)
-        common: Any = None
-        if everywhere and all(value is first or value == first for value in values.values()):
+    for key, values in _by_key(by_target).items():
+        in_every_target = len(values) == len(by_target)
+        first, *others = values.values()
+        if in_every_target and all(other == first for other in others):
             shared[key] = first
             continue
-        if everywhere and all(isinstance(value, dict) for value in values.values()):
+
+        common: Any = None
+        if in_every_target and all(isinstance(value, dict) for value in values.values()):
             common, values = split(values, keyed_at - 1)
             values = {target: rest for target, rest in values.items() if rest}
-        elif everywhere and keyed_at == 0 and key in KEYED:
+        elif in_every_target and keyed_at == 0 and key in KEYED and _are_lists(values):
             common, values = _split_items(values, KEYED[key])
-        if common is not None and (common or len(values) < len(by_target)):
+        # An empty common part is written only for the sake of a target that adds nothing to it.
+        if common or (common is not None and len(values) < len(by_target)):
             shared[key] = common
         for target, rest in values.items():
             added[target][key] = rest
     return shared, added
 
 
+def _by_key(by_target: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """For each key, its value in the targets that have it."""
+    turned: dict[str, dict[str, Any]] = {}
+    for target, fields in by_target.items():
+        for key, value in fields.items():
+            turned.setdefault(key, {})[target] = value
+    return turned
+
+
+def _are_lists(values: Mapping[str, Any]) -> bool:
+    """A variable may stand for the list, and the CLI merges nothing with that."""
+    return all(isinstance(value, list) for value in values.values())
+
+
 def _split_items(lists: Mapping[str, list[dict[str, Any]]], key: str) -> tuple[list[Any], dict[str, Any]]:
-    common, added = split({target: {item[key]: item for item in items} for target, items in lists.items()}, -1)
-    rests = {target: [{key: name, **rest} for name, rest in items.items()] for target, items in added.items() if items}
+    items_by_target = {}
+    for target, items in lists.items():
+        items_by_target[target] = {item[key]: item for item in items}
+    common, added = split(items_by_target, keyed_at=-1)
+    rests = {}
+    for target, own in added.items():
+        if own:
+            # The key is in the common part, and is repeated so that the CLI finds the item.
+            rests[target] = [{key: name, **rest} for name, rest in own.items()]
     return list(common.values()), rests

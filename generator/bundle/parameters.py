@@ -1,31 +1,47 @@
-"""The parameters that a job declares."""
+"""The parameters that a job declares, and the lists of them that jobs share."""
 
+import re
 from collections.abc import Iterable
+from typing import Any
 
-from generator.bundle.compute import DEPLOYED
+from generator.bundle.compute import DEPLOYED, short_digest
 from generator.bundle.emitter import OneLine
 from generator.check import variables
+from generator.jobs.job import Job
+from generator.jobs.references import variable
 from generator.model.files import LIB
+from generator.model.names import is_ours
 from generator.model.project import Project, Workflow
 from generator.runtime import parameters as ours
 
 #: Declared only where the notebooks are: a parent's value would beat the sub-job's own.
 _OF_THE_JOB_ITSELF = {ours.JOB_ID: "{{job.id}}", ours.RUN_ID: "{{job.run_id}}", ours.WORKSPACE_URL: "{{workspace.url}}"}
+_LONGEST_LIST_NAME = 80
 
 
 def job_parameters(project: Project, workflow: Workflow, used: Iterable[str], holds_notebooks: bool) -> list[OneLine]:
-    """`workflow` says what `dt` means. The outermost run's values are passed down to every task."""
-    grain, zone = workflow.grain or "day", workflow.schedule.time_zone if workflow.schedule else "UTC"
+    """`workflow` says what `dt` means.
+
+    The outermost run's values are passed down to every task. Each job still declares all that it needs, because it can
+    be run by itself, and because Databricks does not say what becomes of a parameter that a sub-job does not declare.
+    """
+    grain = workflow.grain or "day"
+    zone = workflow.schedule.time_zone if workflow.schedule else "UTC"
     # Trigger times are UTC. Where that is not yet the delivery's name, genrun converts the instant.
     moment = "iso_date" if (grain, zone) == ("day", "UTC") else "iso_datetime"
     defaults = {
-        ours.DT: f"{{{{job.trigger.time.{moment}}}}}",
+        ours.DT: "{{job.trigger.time." + moment + "}}",
         ours.ROW_AUDIT_ID: "{{job.run_id}}",
         ours.IS_BACKFILL: "false",
-        **{name: f"${{var.{variables.parameter_variable(name)}}}" for name in sorted(used)},
-        **{store: f"${{var.{store}}}" for store in variables.STORES},
-        ours.CATALOG: f"${{var.{variables.CATALOG}}}",
-        **({ours.SCHEMA_PREFIX: f"${{var.{variables.SCHEMA_PREFIX}}}"} if project.prefixed else {}),
+    }
+    for name in sorted(used):
+        defaults[name] = variable(variables.parameter_variable(name))
+    for store in variables.STORES:
+        defaults[store] = variable(store)
+    defaults[ours.CATALOG] = variable(variables.CATALOG)
+    if project.prefixed:
+        defaults[ours.SCHEMA_PREFIX] = variable(variables.SCHEMA_PREFIX)
+    defaults |= {
         ours.TARGET: "${bundle.target}",
         ours.COMMIT: "${bundle.git.commit}",
         ours.GRAIN: grain,
@@ -34,6 +50,41 @@ def job_parameters(project: Project, workflow: Workflow, used: Iterable[str], ho
         ours.REPAIR: "{{job.repair_count}}",
         ours.RERUN: "",
         ours.BACKFILL: "",
-        **(_OF_THE_JOB_ITSELF if holds_notebooks else {}),
     }
+    if holds_notebooks:
+        defaults |= _OF_THE_JOB_ITSELF
     return [OneLine(name=name, default=default) for name, default in defaults.items()]
+
+
+def shared_lists(jobs: Iterable[tuple[str, Job]]) -> dict[str, list[Any]]:
+    """The parameter lists that more than one job has, by the name of the variable that stands for each.
+
+    The CLI fills variables in before it does anything else with a job, so the deployed job is the same as if it spelled
+    its list out. It cannot add to a variable's list, so only whole lists are shared.
+    """
+    lists: dict[str, list[Any]] = {}
+    users: dict[str, set[str]] = {}
+    for key, job in jobs:
+        name = list_name(job)
+        lists[name] = job.items("parameters")
+        users.setdefault(name, set()).add(key)
+    return {name: lists[name] for name in sorted(lists) if len(users[name]) > 1}
+
+
+def list_name(job: Job) -> str:
+    """It says all in which one job's parameters can differ from another's, so equal names mean equal lists."""
+    defaults = job.parameters
+    name = variables.PARAMETER_LISTS
+    if ours.JOB_ID in defaults:
+        name += "_for_loads"
+    if defaults[ours.GRAIN] != "day":
+        name += f"_by_{defaults[ours.GRAIN]}"
+    if defaults[ours.TIME_ZONE] != "UTC":
+        # There is an `Etc/GMT+1` as well as an `Etc/GMT-1`.
+        name += "_in_" + re.sub("[/_-]+", "_", defaults[ours.TIME_ZONE].replace("+", "_plus_"))
+    of_users = [variables.as_words(parameter) for parameter in defaults if not is_ours(parameter)]
+    if of_users:
+        name += "_with_" + "-".join(of_users)
+    if len(name) > _LONGEST_LIST_NAME or "" in of_users:
+        name = f"{name[: _LONGEST_LIST_NAME - 9].rstrip('_-')}_{short_digest(list(defaults.items()))}"
+    return name

@@ -10,6 +10,7 @@ import yaml
 from generator.bundle.overrides import KEYED
 from generator.bundle.root import RESOURCES, ROOT_FILE
 from generator.diagnostics.problems import Refusal, suggest
+from generator.jobs.nesting import TargetJobs
 from generator.jobs.references import (
     BundleReference,
     fill_bundle_references,
@@ -23,50 +24,79 @@ def read_bundle(out: Path) -> dict[str, bytes]:
     """The YAML files of a built bundle."""
     if not (out / ROOT_FILE).is_file():
         raise Refusal(f"{out} holds no bundle; run `gen build`")
-    found = [
-        out / ROOT_FILE,
-        *(file for folder in (RESOURCES, EXTRA) for file in sorted((out / folder).glob("*.y*ml"))),
-    ]
+    found = [out / ROOT_FILE]
+    for folder in (RESOURCES, EXTRA):
+        found += sorted((out / folder).glob("*.y*ml"))
     return {file.relative_to(out).as_posix(): file.read_bytes() for file in found}
+
+
+def generated_jobs(
+    files: Mapping[str, bytes], target: str | None = None, known: Mapping[str, str] | None = None
+) -> TargetJobs:
+    return TargetJobs.among(resolve_jobs(files, target, known))
 
 
 def resolve_jobs(
     files: Mapping[str, bytes], target: str | None = None, known: Mapping[str, str] | None = None
 ) -> dict[str, dict[str, Any]]:
-    jobs: dict[str, dict[str, Any]] = resolve_bundle(files, target, known).get("resources", {}).get("jobs", {})
-    return jobs
+    """The fields of every job, the user's own included."""
+    return jobs_in(resolve_bundle(files, target, known))
 
 
 def resolve_bundle(
     files: Mapping[str, bytes], target: str | None = None, known: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
     """`known` gives references such as `workspace.file_path`, and beats variables. Unknown ones stay as they are."""
-    config = load_yaml(files[ROOT_FILE])
-    for path in files:
-        if path.count("/") == 1 and any(fnmatchcase(path, pattern) for pattern in config["include"]):
-            config = _merged(config, load_yaml(files[path]))
+    config = _with_includes(files)
     targets = config.pop("targets")
     target = target or next(name for name in targets if targets[name].get("default"))
     if target not in targets:
         raise Refusal(f"unknown target `{target}`{suggest(target, targets)}")
-    chosen = dict(targets[target])
-    values = {f"var.{name}": (variable or {}).get("default") for name, variable in config.pop("variables").items()}
-    values |= {f"var.{name}": value for name, value in chosen.pop("variables", {}).items()}
-    values |= {"bundle.name": config["bundle"]["name"], "bundle.target": target, **(known or {})}
-    config = _merged(config, chosen)
+    overrides = dict(targets[target])
+
+    values = {"bundle.name": config["bundle"]["name"], "bundle.target": target}
+    for name, declaration in config.pop("variables").items():
+        values[f"var.{name}"] = (declaration or {}).get("default")
+    for name, value in overrides.pop("variables", {}).items():
+        values[f"var.{name}"] = value
+    values |= known or {}
+
+    config = _merged(config, overrides)
     config["bundle"]["target"] = target
-    for job in config.get("resources", {}).get("jobs", {}).values():
-        for field in job.keys() & KEYED.keys():
-            items: dict[str, Any] = {}
-            for item in job[field]:
-                items[item[KEYED[field]]] = _merged(items.get(item[KEYED[field]]), item)
-            job[field] = list(items.values())
+    # In the CLI's order: a variable may stand for a whole list, whose items are merged afterwards.
     resolved: dict[str, Any] = _substituted(config, values, ())
+    for job in jobs_in(resolved).values():
+        _merge_items(job)
     return resolved
+
+
+def jobs_in(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Those of a bundle, a file or a target."""
+    jobs: dict[str, dict[str, Any]] = config.get("resources", {}).get("jobs", {})
+    return jobs
 
 
 def load_yaml(content: bytes) -> dict[str, Any]:
     return yaml.load(content, Loader=yaml.CSafeLoader) or {}
+
+
+def _with_includes(files: Mapping[str, bytes]) -> dict[str, Any]:
+    config = load_yaml(files[ROOT_FILE])
+    for path in files:
+        # To the CLI, `*` does not match a slash.
+        if path.count("/") == 1 and any(fnmatchcase(path, pattern) for pattern in config["include"]):
+            config = _merged(config, load_yaml(files[path]))
+    return config
+
+
+def _merge_items(job: dict[str, Any]) -> None:
+    for field, key in KEYED.items():
+        if not isinstance(job.get(field), list):
+            continue
+        items: dict[str, Any] = {}
+        for item in job[field]:
+            items[item[key]] = _merged(items.get(item[key]), item)
+        job[field] = list(items.values())
 
 
 def _merged(under: Any, over: Any) -> Any:
@@ -78,6 +108,13 @@ def _merged(under: Any, over: Any) -> Any:
 
 
 def _substituted(value: Any, values: Mapping[str, Any], open_references: tuple[str, ...]) -> Any:
+    if isinstance(value, dict):
+        return {key: _substituted(item, values, open_references) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_substituted(item, values, open_references) for item in value]
+    if not has_bundle_reference(value):
+        return value
+
     def lookup(reference: BundleReference) -> Any:
         trail = (*open_references, reference.name)
         if reference.name in open_references:
@@ -85,11 +122,5 @@ def _substituted(value: Any, values: Mapping[str, Any], open_references: tuple[s
         found = values.get(reference.name)
         return str(reference) if found is None else _substituted(found, values, trail)
 
-    if isinstance(value, dict):
-        return {key: _substituted(item, values, open_references) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_substituted(item, values, open_references) for item in value]
-    if not has_bundle_reference(value):
-        return value
     whole = whole_bundle_reference(value)
     return lookup(whole) if whole else fill_bundle_references(value, lookup)

@@ -1,7 +1,7 @@
 """`databricks.yml`: the targets, and the variables through which they differ."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from generator.analyze.warehouse import Warehouse
 from generator.bundle.compute import compute_value
@@ -15,81 +15,109 @@ ROOT_FILE = "databricks.yml"
 RESOURCES = "resources"
 #: Production mode wants one root for all who deploy.
 _PRODUCTION_ROOT = "/Workspace/Production/.bundle/${bundle.name}/${bundle.target}"
+_STORE_PURPOSES = ("Where runs are recorded", "Where a record goes otherwise")
 
 
-def root_file(warehouse: Warehouse, paths: Iterable[str]) -> dict[str, Any]:
+class _Generated(NamedTuple):
+    """A variable of ours."""
+
+    description: str
+    value: Any
+
+
+def root_file(warehouse: Warehouse, paths: Iterable[str], parameter_lists: Mapping[str, list[Any]]) -> dict[str, Any]:
     """`paths` are the bundle's other files."""
     project, paths = warehouse.project, sorted(paths)
-    base = _values(project, warehouse)
-    by_target = {
-        name: _values(variant.project, warehouse, name) for name, variant in warehouse.metadata.variants.items()
-    }
-    declared = base | {
-        name: value for values in by_target.values() for name, value in values.items() if name not in base
-    }
-    includes = {
-        f"{EXTRA}/*.{path.rpartition('.')[2]}"
-        for path in paths
-        if path.startswith(f"{EXTRA}/") and path.count("/") == 1 and path.endswith((".yml", ".yaml"))
-    }
+    declared = _variables(project, warehouse)
+    targets = {}
+    for name, variant in warehouse.metadata.variants.items():
+        overrides = {}
+        for key, generated in _variables(variant.project, warehouse, name).items():
+            # A variable that only some targets need takes its default from the first of them.
+            default = declared.setdefault(key, generated)
+            if generated.value != default.value:
+                overrides[key] = generated.value
+        targets[name] = _target(name, project, overrides)
+
+    declarations = {name: _declaration(declared[name]) for name in sorted(declared)}
+    for name in sorted(project.variables):
+        declarations[name] = project.variables[name].model_dump(exclude_none=True)
+    for name, parameters in parameter_lists.items():
+        declarations[name] = _declaration(_Generated("The parameters of several jobs", parameters))
+
+    bundle = _given(
+        name=project.project, databricks_cli_version=f">= {MIN_CLI_VERSION}", deployment=_deployment(project)
+    )
     return _given(
-        bundle=_given(
-            name=project.project, databricks_cli_version=f">= {MIN_CLI_VERSION}", deployment=_deployment(project)
-        ),
-        include=[f"{RESOURCES}/*.yml", *sorted(includes)],
+        bundle=bundle,
+        include=_includes(paths),
         # Without this, a bundle in a git-ignored folder would deploy its jobs and none of their files.
-        sync={
-            "include": sorted({f"{path.partition('/')[0]}/**" for path in paths if "/" in path} - {f"{RESOURCES}/**"})
-        },
+        sync={"include": _synced(paths)},
         workspace=_given(artifact_path=project.artifact_path),
-        variables={name: _declaration(*declared[name]) for name in sorted(declared)}
-        | {name: project.variables[name].model_dump(exclude_none=True) for name in sorted(project.variables)},
-        targets={
-            name: _target(
-                name, project, {key: value for key, (_, value) in values.items() if value != declared[key][1]}
-            )
-            for name, values in by_target.items()
-        },
+        variables=declarations,
+        targets=targets,
     )
 
 
-def _values(project: Project, warehouse: Warehouse, target: str | None = None) -> dict[str, tuple[str, Any]]:
-    """Each generated variable's description and value, for a target or before any."""
-    settings = project.targets[target] if target else None
-    values: dict[str, tuple[str, Any]] = {
-        variables.CATALOG: ("The catalog of the tables", target and project.catalog(target))
-    }
+def _includes(paths: list[str]) -> list[str]:
+    of_the_user = set()
+    for path in paths:
+        folder, _, name = path.rpartition("/")
+        if folder == EXTRA and name.endswith((".yml", ".yaml")):
+            of_the_user.add(f"{EXTRA}/*.{name.rpartition('.')[2]}")
+    return [f"{RESOURCES}/*.yml", *sorted(of_the_user)]
+
+
+def _synced(paths: list[str]) -> list[str]:
+    folders = {path.partition("/")[0] for path in paths if "/" in path}
+    return [f"{folder}/**" for folder in sorted(folders - {RESOURCES})]
+
+
+def _variables(project: Project, warehouse: Warehouse, target: str | None = None) -> dict[str, _Generated]:
+    """Their values in a target, or before any."""
+    catalog, schema_prefix, parameters = None, "", dict(warehouse.parameters)
+    if target:
+        catalog, schema_prefix = project.catalog(target), project.targets[target].schema_prefix
+        parameters |= project.targets[target].parameters
+
+    found = {variables.CATALOG: _Generated("The catalog of the tables", catalog)}
     if project.prefixed:
-        values[variables.SCHEMA_PREFIX] = ("Put before every schema", settings.schema_prefix if settings else "")
-    for store, purpose in zip(
-        variables.STORES, ("Where runs are recorded", "Where a record goes otherwise"), strict=True
-    ):
-        values[store] = (purpose, getattr(project, store))
-    for name, default in {**warehouse.parameters, **(settings.parameters if settings else {})}.items():
-        values[variables.parameter_variable(name)] = (f"The default of the job parameter {name}", default)
+        found[variables.SCHEMA_PREFIX] = _Generated("Put before every schema", schema_prefix)
+    for store, purpose in zip(variables.STORES, _STORE_PURPOSES, strict=True):
+        found[store] = _Generated(purpose, getattr(project, store))
+    for name, default in parameters.items():
+        found[variables.parameter_variable(name)] = _Generated(f"The default of the job parameter {name}", default)
     for name, compute in project.compute.items():
-        values[variables.compute_variable(name, compute)] = (f"The compute {name}", compute_value(name, compute))
-    for key, value in project.git.source().items() if project.git else ():
-        values[key] = (f"The {key.removeprefix('git_')} of the Git source", value)
-    return values
+        found[variables.compute_variable(name, compute)] = _Generated(
+            f"The compute {name}", compute_value(name, compute)
+        )
+    if project.git:
+        for key, value in project.git.source().items():
+            found[key] = _Generated(f"The {key.removeprefix('git_')} of the Git source", value)
+    return found
 
 
-def _declaration(description: str, default: Any) -> dict[str, Any]:
-    return _given(description=description, type="complex" if isinstance(default, dict) else None, default=default)
+def _declaration(generated: _Generated) -> dict[str, Any]:
+    kind = "complex" if isinstance(generated.value, dict | list) else None
+    return _given(description=generated.description, type=kind, default=generated.value)
 
 
 def _target(name: str, project: Project, values: dict[str, Any]) -> dict[str, Any]:
     """A complex variable is given whole, because the CLI replaces it where it merges everything else."""
     target, mode = project.targets[name], project.mode(name)
-    root = target.root_path or (_PRODUCTION_ROOT if mode == "production" else None)
+    root_path = target.root_path
+    if not root_path and mode == "production":
+        root_path = _PRODUCTION_ROOT
+    # A target without a mode would otherwise give its jobs the very names of production's.
+    name_prefix = None if mode else f"[{name}] "
     return _given(
         default=name == project.default_target or None,
         mode=mode,
         bundle=_given(deployment=_deployment(target)),
-        workspace=_given(host=target.host, root_path=root, artifact_path=target.artifact_path),
+        workspace=_given(host=target.host, root_path=root_path, artifact_path=target.artifact_path),
         run_as=target.run_as and target.run_as.model_dump(exclude_none=True),
         permissions=[permission.model_dump(exclude_none=True) for permission in target.permissions],
-        presets=_given(name_prefix=None if mode else f"[{name}] ", tags=dict(sorted(target.tags.items()))),
+        presets=_given(name_prefix=name_prefix, tags=dict(sorted(target.tags.items()))),
         variables=dict(sorted((values | target.variables).items())),
     )
 

@@ -4,37 +4,47 @@ from typing import Any
 
 from generator.analyze.warehouse import Warehouse
 from generator.check.variables import CATALOG, SCHEMA_PREFIX
-from generator.jobs.references import fill_bundle_references
+from generator.jobs.references import fill_bundle_references, variable
 from generator.model.project import Workflow
-from generator.model.triggers import Debounced
+from generator.model.triggers import Debounced, Trigger
 
 
 def start_fields(workflow: Workflow, warehouse: Warehouse) -> dict[str, Any]:
     # Never UNPAUSED: stated, it would beat development mode, and every developer's copy would run on schedule.
     pause = {"pause_status": "PAUSED"} if workflow.paused else {}
-    if schedule := workflow.schedule:
+    schedule = workflow.schedule
+    if schedule:
         return {"schedule": {"quartz_cron_expression": schedule.cron, "timezone_id": schedule.time_zone, **pause}}
-    if not (trigger := workflow.trigger):
-        return {}
+    if workflow.trigger:
+        return {"trigger": _trigger(workflow.trigger, warehouse) | pause}
+    return {}
+
+
+def _trigger(trigger: Trigger, warehouse: Warehouse) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    if arrival := trigger.file_arrival:
-        fields["file_arrival"] = {"url": arrival.url.rstrip("/") + "/", **_debounced(arrival)}
-    if update := trigger.table_update:
+    if trigger.file_arrival:
+        folder = trigger.file_arrival.url.rstrip("/") + "/"
+        fields["file_arrival"] = {"url": folder, **_debounced(trigger.file_arrival)}
+    if trigger.table_update:
         fields["table_update"] = {
-            "table_names": [_full_name(table, warehouse) for table in update.tables],
-            "condition": update.condition,
-            **_debounced(update),
+            "table_names": [_full_name(table, warehouse) for table in trigger.table_update.tables],
+            "condition": trigger.table_update.condition,
+            **_debounced(trigger.table_update),
         }
-    if periodic := trigger.periodic:
-        fields["periodic"] = {"interval": periodic.interval, "unit": periodic.unit.upper()}
-    return {"trigger": fields | pause}
+    if trigger.periodic:
+        fields["periodic"] = {"interval": trigger.periodic.interval, "unit": trigger.periodic.unit.upper()}
+    return fields
 
 
 def _full_name(table: str, warehouse: Warehouse) -> str:
-    if fill_bundle_references(table, lambda _: "").count(".") == 2:
+    """The API takes three-part names only."""
+    without_references = fill_bundle_references(table, lambda _: "")  # They have dots of their own.
+    if without_references.count(".") == 2:
         return table
-    prefixed = warehouse.project.prefixed and tuple(table.lower().split(".")) in warehouse.writers
-    return f"${{var.{CATALOG}}}." + f"${{var.{SCHEMA_PREFIX}}}" * prefixed + table
+    is_ours = tuple(table.lower().split(".")) in warehouse.writers
+    if is_ours and warehouse.project.prefixed:
+        table = variable(SCHEMA_PREFIX) + table
+    return f"{variable(CATALOG)}.{table}"
 
 
 def _debounced(trigger: Debounced) -> dict[str, int]:

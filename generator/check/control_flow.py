@@ -3,69 +3,59 @@
 from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
+from generator.jobs.task import Task
 from generator.model.limits import MAX_TASKS
+from generator.model.project import Project
 
 
 def check_control_flow(warehouse: Warehouse, report: Report) -> None:
-    project = warehouse.project
     for batch, names in warehouse.batches.items():
-        flat = project.layout(batch) == "flat"
-        if flat and project.continues(batch):
-            owner = ("batches", batch) if project.batches[batch].on_failure else ("defaults",)
-            reason = "a flat job merges lane edges with data edges, so a load would run on an input that failed"
-            report.error(
-                Code.CONTROL_FLOW,
-                f"`on_failure: continue` needs `layout: layers`, and `{batch}` is flat: {reason}",
-                *owner,
-                "on_failure",
-            )
+        _check_continuing(batch, warehouse.project, report)
         for name in names:
             load = warehouse.loads[name]
-            for feature, place in load.in_one_job.items():
-                if not flat or project.threads(batch):
-                    reason = "layers and lane edges would change its meaning"
-                    report.at(
-                        place,
-                        Code.CONTROL_FLOW,
-                        f"{feature} needs `layout: flat` and `threads: unlimited` on the batch `{batch}`: {reason}",
-                    )
-                elif len(names) > MAX_TASKS:
-                    report.at(
-                        place,
-                        Code.CONTROL_FLOW,
-                        f"{feature} needs the batch `{batch}` to be one job, of at most {MAX_TASKS:,} loads",
-                    )
+            _check_one_job(load, warehouse, report)
             if load.needs or load.in_one_job:
                 _check_edges(load, warehouse, report)
 
 
+def _check_continuing(batch: str, project: Project, report: Report) -> None:
+    if project.layout(batch) == "flat" and project.continues(batch):
+        owner = ("batches", batch) if project.batches[batch].on_failure else ("defaults",)
+        reason = "a flat job merges lane edges with data edges, so a load would run on an input that failed"
+        message = f"`on_failure: continue` needs `layout: layers`, and `{batch}` is flat: {reason}"
+        report.error(Code.CONTROL_FLOW, message, *owner, "on_failure")
+
+
+def _check_one_job(load: CheckedLoad, warehouse: Warehouse, report: Report) -> None:
+    project, batch = warehouse.project, load.settings.batch
+    for feature, place in load.in_one_job.items():
+        if project.layout(batch) != "flat" or project.threads(batch):
+            reason = "layers and lane edges would change its meaning"
+            message = f"{feature} needs `layout: flat` and `threads: unlimited` on the batch `{batch}`: {reason}"
+            report.at(place, Code.CONTROL_FLOW, message)
+        elif len(warehouse.batches[batch]) > MAX_TASKS:
+            message = f"{feature} needs the batch `{batch}` to be one job, of at most {MAX_TASKS:,} loads"
+            report.at(place, Code.CONTROL_FLOW, message)
+
+
 def _check_edges(load: CheckedLoad, warehouse: Warehouse, report: Report) -> None:
     settings = load.settings
-    mates = {
-        name: warehouse.loads[name] for name in load.needs if warehouse.loads[name].settings.batch == settings.batch
-    }
-    conditions = {name for name, mate in mates.items() if "condition_task" in (mate.program.task or ())}
-    outcomes = {dependency.load: index for index, dependency in enumerate(settings.depends_on) if dependency.outcome}
-    for name in conditions - outcomes.keys():
-        report.at(
-            load.needs[name],
-            Code.CONTROL_FLOW,
-            f"`{name}` is a condition; say which branch to follow: `{{load: {name}, outcome: true}}`",
-        )
-    for name in (outcomes.keys() & warehouse.metadata.loads.keys()) - conditions:
-        report.error(
-            Code.CONTROL_FLOW,
-            f"`{name}` is not an enabled condition task of this batch, so it has no outcome",
-            "loads",
-            settings.name,
-            "depends_on",
-            outcomes[name],
-        )
-    if "`run_if`" in load.in_one_job and not mates:
-        report.error(
-            Code.NO_EFFECT,
-            "`run_if` has no effect on a load that waits for nothing in its batch",
-            "loads",
-            settings.name,
-            "run_if",
-        )
+    in_its_batch = [name for name in load.needs if warehouse.loads[name].settings.batch == settings.batch]
+    conditions = {name for name in in_its_batch if Task(warehouse.loads[name].program.task or {}).condition}
+
+    branches = set()
+    for index, dependency in enumerate(settings.depends_on):
+        if not dependency.outcome:
+            continue
+        branches.add(dependency.load)
+        # A load that does not exist has been reported already.
+        if dependency.load in warehouse.metadata.loads and dependency.load not in conditions:
+            message = f"`{dependency.load}` is not an enabled condition task of this batch, so it has no outcome"
+            report.error(Code.CONTROL_FLOW, message, "loads", settings.name, "depends_on", index)
+    for name in conditions - branches:
+        message = f"`{name}` is a condition; say which branch to follow: `{{load: {name}, outcome: true}}`"
+        report.at(load.needs[name], Code.CONTROL_FLOW, message)
+
+    if settings.run_if not in (None, "ALL_SUCCESS") and not in_its_batch:
+        message = "`run_if` has no effect on a load that waits for nothing in its batch"
+        report.error(Code.NO_EFFECT, message, "loads", settings.name, "run_if")

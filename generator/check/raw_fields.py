@@ -1,17 +1,19 @@
 """Holds fields in the Jobs API's own terms to the same rules as our settings."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from generator.analyze.binding import working_task
+from generator.analyze.extras import Resource
 from generator.analyze.warehouse import Warehouse
 from generator.check.compute import Faults, cluster_faults, literal_secrets, project_script, script_faults
 from generator.diagnostics.codes import Code
+from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
+from generator.jobs.fields import BACKLOG, TOO_LONG, ApiFields, Part
+from generator.jobs.job import Job
 from generator.jobs.references import dynamic_values_in, has_bundle_reference
+from generator.jobs.task import Task
 from generator.model import limits
-from generator.model.alerts import EVENTS, Alerts
+from generator.model.alerts import Alerts
 from generator.model.compute import Compute
+from generator.model.inherited import JobSettings
 from generator.model.project import Project, Workflow
 
 #: Where a setting of ours does the same, and also sees to what must follow from it.
@@ -19,80 +21,106 @@ _OURS_INSTEAD = {
     "disabled": "`enabled: false`, which relinks the lane",
     "libraries": "`libraries`, which fits them to the compute",
 }
+#: These events are silent without a health rule whose metric starts so.
+_NEEDED_METRICS = {TOO_LONG: "RUN_DURATION", BACKLOG: "STREAMING"}
 
 
 def check_raw_fields(warehouse: Warehouse, target: str, report: Report) -> None:
     variant = warehouse.metadata.variants[target]
     project = variant.project
+
+    def complain(faults: Faults, *path: str | int) -> None:
+        for message, where in faults:
+            report.error(Code.INVALID_API_FIELD, message, *path, *where)
+
     for path, level in variant.levels():
         if level.raw_task:
-            faults = [*_task_faults(level.raw_task, project, target), *_alert_faults(level.raw_task, level)]
-            faults += [(f"use {_OURS_INSTEAD[key]}", (key,)) for key in _OURS_INSTEAD if level.raw_task.get(key)]
-            for message, where in faults:
-                report.error(Code.INVALID_API_FIELD, message, *path, "raw_task", *where)
+            task = Task(level.raw_task)
+            complain(_task_faults(task, level, project, target), *path, "raw_task")
+            complain(_second_ways(task), *path, "raw_task")
     for name, load in warehouse.loads.items():
-        if task := load.program.task:
-            faults = [*_task_faults(task, project, target), *_alert_faults(task, variant.loads[name])]
-            for message, where in faults:
-                report.error(Code.INVALID_API_FIELD, message, "loads", name, "task", *where)
-    jobs = {("defaults",): project.defaults} | {("batches", name): batch for name, batch in project.batches.items()}
-    for path, owner in (jobs | {("workflows", name): workflow for name, workflow in project.workflows.items()}).items():
-        for message, where in (*_job_faults(owner.raw_job, owner), *_alert_faults(owner.raw_job, owner)):
-            report.error(Code.INVALID_API_FIELD, message, *path, "raw_job", *where)
-    for extra in (extra for extra in warehouse.extras.resources if extra.type == "jobs"):
-        tasks = [task for task in _part(extra.settings, "tasks", list) if isinstance(task, dict)]
-        keys = [str(task.get("task_key")) for task in tasks]
-        for other in (other for task in tasks for other in _part(task, "depends_on", list)):
-            if (key := _part(other, "task_key", str)) not in keys:
+        if load.program.task:
+            complain(_task_faults(Task(load.program.task), variant.loads[name], project, target), "loads", name, "task")
+    for path, owner in _job_levels(project).items():
+        complain(_job_faults(Job(owner.raw_job), owner), *path, "raw_job")
+    for extra in warehouse.extras.resources:
+        if extra.type == "jobs" and isinstance(extra.settings, dict):
+            _check_edges(extra, report)
+
+
+def _job_levels(project: Project) -> dict[KeyPath, JobSettings]:
+    levels: dict[KeyPath, JobSettings] = {("defaults",): project.defaults}
+    for name, batch in project.batches.items():
+        levels["batches", name] = batch
+    for name, workflow in project.workflows.items():
+        levels["workflows", name] = workflow
+    return levels
+
+
+def _check_edges(extra: Resource, report: Report) -> None:
+    tasks = Job(extra.settings).tasks
+    keys = [task.key for task in tasks]
+    for task in tasks:
+        for key in task.after:
+            if key not in keys:
                 report.unknown(Code.UNKNOWN_TASK, "task", key, keys, extra.place, f"the job `{extra.key}` waits for it")
 
 
-def _part(fields: Any, key: str, kind: type = dict) -> Any:
-    """Empty where it is missing, or a bundle variable."""
-    value = fields.get(key) if isinstance(fields, Mapping) else None
-    return value if isinstance(value, kind) else kind()
+def _second_ways(task: Task) -> Faults:
+    for key, ours in _OURS_INSTEAD.items():
+        if task.fields.get(key):
+            yield f"use {ours}", (key,)
 
 
-def _task_faults(task: Mapping[str, Any], project: Project, target: str) -> Faults:
-    if cluster := _part(working_task(task), "new_cluster"):
-        faults = [*cluster_faults(cluster), *literal_secrets(cluster, project, target)]
-        for index, script in enumerate(_part(cluster, "init_scripts", list)):
-            messages = [*script_faults(script, Compute.model_construct(cluster=cluster))]
-            if project_script(script):
-                messages.append("a project's init script ships only with a cluster under `compute`")
-            faults += [(message, ("init_scripts", index)) for message in messages]
-        yield from ((message, ("new_cluster", *where)) for message, where in faults)
-    if not 0 <= _part(_part(task, "for_each_task"), "concurrency", int) <= limits.MAX_FOR_EACH_CONCURRENCY:
+def _task_faults(task: Task, owner: object, project: Project, target: str) -> Faults:
+    cluster = task.working.part("new_cluster")
+    if cluster.fields:
+        for message, where in _cluster_faults(cluster, project, target):
+            yield message, ("new_cluster", *where)
+    if not 0 <= task.for_each.number("concurrency") <= limits.MAX_FOR_EACH_CONCURRENCY:
         yield f"`concurrency` goes from 1 to {limits.MAX_FOR_EACH_CONCURRENCY}", ("for_each_task", "concurrency")
-    for reference in dynamic_values_in(task):
+    for reference in dynamic_values_in(task.fields):
+        # Other text in double braces may be meant for the task itself, and Databricks passes it on.
         about_the_run = reference.name.startswith(("job.", "workspace.")) and not reference.parameter
         if about_the_run and not reference.describes_the_run and not has_bundle_reference(reference.name):
             yield f"Databricks knows no dynamic value `{reference}`", ()
+    yield from _alert_faults(task, owner)
 
 
-def _job_faults(job: Mapping[str, Any], owner: object) -> Faults:
-    if (
-        not 1 <= (_part(job, "max_concurrent_runs", int) or 1) <= limits.MAX_CONCURRENT_RUNS
-        or job.get("max_concurrent_runs") == 0
-    ):
+def _cluster_faults(cluster: Part, project: Project, target: str) -> Faults:
+    fields = dict(cluster.fields)
+    yield from cluster_faults(fields)
+    yield from literal_secrets(fields, project, target)
+    for index, script in enumerate(cluster.items("init_scripts")):
+        for message in script_faults(script, Compute.model_construct(cluster=fields)):
+            yield message, ("init_scripts", index)
+        if project_script(script):
+            yield "a project's init script ships only with a cluster under `compute`", ("init_scripts", index)
+
+
+def _job_faults(job: Job, owner: JobSettings) -> Faults:
+    # The API takes 0, and then skips every run.
+    if not 1 <= job.max_concurrent_runs <= limits.MAX_CONCURRENT_RUNS:
         yield f"`max_concurrent_runs` goes from 1 to {limits.MAX_CONCURRENT_RUNS:,}", ("max_concurrent_runs",)
-    starts = {key for key in ("trigger", "triggers", "continuous") if key in job}
-    ours = {key for key in ("schedule", "trigger") if isinstance(owner, Workflow) and getattr(owner, key)}
-    if len(starts | ours) > 1:
-        yield f"a job has one way to start, and this has {' and '.join(sorted(starts | ours))}", (min(starts),)
+    starts = set(job.starts)
+    if isinstance(owner, Workflow) and owner.schedule:
+        starts.add("schedule")
+    if isinstance(owner, Workflow) and owner.trigger:
+        starts.add("trigger")
+    if job.starts and len(starts) > 1:
+        yield f"a job has one way to start, and this has {' and '.join(sorted(starts))}", (min(job.starts),)
+    yield from _alert_faults(job, owner)
 
 
-def _alert_faults(fields: Mapping[str, Any], owner: object) -> Faults:
-    metrics = [_part(rule, "metric", str) for rule in _part(_part(fields, "health"), "rules", list)]
-    metrics += owner.health_rules() if isinstance(owner, Alerts) else ()
+def _alert_faults(raw: ApiFields, owner: object) -> Faults:
+    metrics = [rule.metric for rule in raw.health_rules]
+    if isinstance(owner, Alerts):
+        metrics += owner.health_rules()
     for channel in ("email_notifications", "webhook_notifications"):
-        for event, recipients in _part(fields, channel).items():
-            needed = {EVENTS["duration"]: "RUN_DURATION", EVENTS["backlog"]: "STREAMING"}.get(event)
-            if needed and recipients and not any(metric.startswith(needed) for metric in metrics):
+        for event, needed in _NEEDED_METRICS.items():
+            if raw.part(channel).fields.get(event) and not any(metric.startswith(needed) for metric in metrics):
                 yield "this alert never fires without its `health` rule", (channel, event)
-            if (
-                channel.startswith("webhook")
-                and isinstance(recipients, list)
-                and len(recipients) > limits.MAX_DESTINATIONS
-            ):
-                yield f"an event can have at most {limits.MAX_DESTINATIONS} destinations", (channel, event)
+    webhooks = raw.part("webhook_notifications")
+    for event in webhooks.fields:
+        if len(webhooks.items(event)) > limits.MAX_DESTINATIONS:
+            yield f"an event can have at most {limits.MAX_DESTINATIONS} destinations", ("webhook_notifications", event)

@@ -10,32 +10,40 @@ from generator.model.compute import Compute
 CATALOG = "catalog"
 SCHEMA_PREFIX = "schema_prefix"
 STORES = ("run_records", "run_records_fallback")
+#: Begins the name of each list of parameters that jobs share.
+PARAMETER_LISTS = "gen_parameters"
+
+
+def as_words(parameter: str) -> str:
+    """A parameter's name as part of a variable's, to which the CLI could not refer if it held `.` or `__`."""
+    return "_".join(re.findall("[A-Za-z0-9]+", parameter))
 
 
 def parameter_variable(name: str) -> str:
-    return "_".join(["param", *re.findall("[A-Za-z0-9]+", name)])
+    return f"param_{as_words(name)}".removesuffix("_")
 
 
 def compute_variable(name: str, compute: Compute) -> str:
-    return (
-        f"{name}_{'environment' if compute.serverless else 'cluster_id' if compute.existing_cluster_id else 'cluster'}"
-    )
+    if compute.serverless:
+        return f"{name}_environment"
+    if compute.existing_cluster_id:
+        return f"{name}_cluster_id"
+    return f"{name}_cluster"
 
 
 def generated_variables(warehouse: Warehouse, report: Report) -> set[str]:
     names = {CATALOG, *STORES}
     if warehouse.project.prefixed:
         names.add(SCHEMA_PREFIX)
-    for project, _ in warehouse.metadata.variants.values():
-        names.update(project.git.source() if project.git else ())
-        names.update(compute_variable(name, compute) for name, compute in project.compute.items())
+    for variant in warehouse.metadata.variants.values():
+        if variant.project.git:
+            names.update(variant.project.git.source())
+        for name, compute in variant.project.compute.items():
+            names.add(compute_variable(name, compute))
     for name in warehouse.parameters:
-        if (variable := parameter_variable(name)) in names:
-            report.error(
-                Code.KEY_CLASH,
-                f"the parameter `{name}` needs the variable `{variable}`, which is taken; rename it",
-                "parameters",
-                name,
-            )
+        variable = parameter_variable(name)
+        if variable in names:
+            message = f"the parameter `{name}` needs the variable `{variable}`, which is taken; rename it"
+            report.error(Code.KEY_CLASH, message, "parameters", name)
         names.add(variable)
     return names

@@ -1,14 +1,15 @@
 """Changes that lose history or data, or stop something without a failure to say so."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from generator.explain.differences import differences
 from generator.explain.forecast import Forecast
+from generator.jobs.fields import FAILURE
+from generator.jobs.job import Job
 from generator.model.project import Workflow
 
-Job = Mapping[str, Any]
 #: A kind, what it is about, and the message.
 Found = Iterator[tuple[str, str, str]]
 
@@ -100,7 +101,7 @@ def _clock(workflow: Workflow) -> dict[str, str]:
 
 
 def _alerts_on_failure(job: Job) -> bool:
-    return any(job.get(way, {}).get("on_failure") for way in ("email_notifications", "webhook_notifications"))
+    return any(job.listeners(FAILURE))
 
 
 def _scheduled(forecast: Forecast, target: str) -> dict[str, tuple[str, ...]]:
@@ -108,6 +109,5 @@ def _scheduled(forecast: Forecast, target: str) -> dict[str, tuple[str, ...]]:
     return {
         name: batches
         for name, batches in forecast.compiled.warehouse.workflows_in(target).items()
-        for start in ("schedule", "trigger")
-        if forecast.jobs[target][name].get(start, {"pause_status": "PAUSED"}).get("pause_status") != "PAUSED"
+        if forecast.jobs[target][name].starts_by_itself
     }

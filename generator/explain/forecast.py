@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import networkx as nx
 
@@ -13,6 +12,7 @@ from generator.analyze.schedule import planner_inputs
 from generator.bundle.resolve import resolve_jobs
 from generator.compiler import Compilation, compile_bundle
 from generator.diagnostics.problems import Refusal, suggest
+from generator.jobs.job import Job
 from generator.model.project import Project
 from generator.plan.batches import OrderedBatch, sort_into_batches
 from generator.plan.durations import Durations, durations_of
@@ -68,9 +68,13 @@ class Forecast:
         return {(need, load.name) for load in self.loads.values() for need in load.needs}
 
     @cached_property
-    def jobs(self) -> dict[str, dict[str, dict[str, Any]]]:
+    def jobs(self) -> dict[str, dict[str, Job]]:
         """The emitted jobs of each target."""
-        return {target: resolve_jobs(self.compiled.files, target) for target in self.project.targets}
+        by_target = {}
+        for target in self.project.targets:
+            resolved = resolve_jobs(self.compiled.files, target)
+            by_target[target] = {key: Job(fields) for key, fields in resolved.items()}
+        return by_target
 
     def upstream(self, loads: Iterable[str]) -> set[str]:
         return _reached({(load, need) for need, load in self.edges}, loads)

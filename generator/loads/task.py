@@ -19,7 +19,7 @@ from generator.model.names import is_ours
 PATH_KEYS = {"notebook_task": ("notebook_path",), "spark_python_task": ("python_file",), "sql_task": ("file", "path")}
 
 
-class Task(Kind):
+class TaskLoad(Kind):
     """A task that we run as it is. It gets no run record, and does not run locally."""
 
     task: Annotated[dict[str, Any], api("Task", supplied=("task_key", "depends_on", "run_if"))]
@@ -109,4 +109,4 @@ def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -
         holder[key] = "${workspace.file_path}/" + (posixpath.splitext(shipped)[0] if is_notebook else shipped)
 
 
-KIND = Task
+KIND = TaskLoad

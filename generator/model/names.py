@@ -7,12 +7,10 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator
 
 from generator.diagnostics.codes import Code
+from generator.jobs.task import CLOSING_TASK
 from generator.model.limits import MAX_KEY_LENGTH
 from generator.model.settings import Invalid, matching
 from generator.runtime import parameters
-
-#: Ends a layer of a batch with `on_failure: continue`.
-CLOSING_TASK = "gen_all_succeeded"
 
 _TASK_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _JOB_KEY = re.compile(r"[A-Za-z]([_-]?[A-Za-z0-9])*")

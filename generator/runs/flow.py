@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from generator.jobs.references import whole_bundle_reference
-from generator.model.names import CLOSING_TASK
+from generator.jobs.task import CLOSING_TASK
 
 Task = Mapping[str, Any]
 Job = Mapping[str, Any]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from databricks.sdk.errors import BadRequest, NotFound
 from databricks.sdk.service.jobs import Run, RunOutput, RunState, RunTask
 
-from generator.model.names import CLOSING_TASK
+from generator.jobs.task import CLOSING_TASK
 from generator.runs.flow import (
     ACTIVE,
     EXCLUDED,

@@ -11,24 +11,7 @@ targets:
           max_concurrent_runs: 1
           queue:
             enabled: true
-          parameters:
-            - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-            - {name: row_audit_id, default: "{{job.run_id}}"}
-            - {name: is_backfill, default: "false"}
-            - {name: run_records, default: "${var.run_records}"}
-            - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-            - {name: gen_catalog, default: "${var.catalog}"}
-            - {name: gen_target, default: "${bundle.target}"}
-            - {name: gen_commit, default: "${bundle.git.commit}"}
-            - {name: gen_grain, default: hour}
-            - {name: gen_time_zone, default: UTC}
-            - {name: gen_lib, default: "${workspace.file_path}/lib"}
-            - {name: gen_repair, default: "{{job.repair_count}}"}
-            - {name: gen_rerun, default: ""}
-            - {name: gen_backfill, default: ""}
-            - {name: gen_job_id, default: "{{job.id}}"}
-            - {name: gen_run_id, default: "{{job.run_id}}"}
-            - {name: gen_workspace_url, default: "{{workspace.url}}"}
+          parameters: ${var.gen_parameters_for_loads_by_hour}
           tasks:
             - task_key: best_customers
               notebook_task:

@@ -1,0 +1,153 @@
+"""A task of a job.
+
+Users may give any field of the Jobs API, so a task keeps its fields as they were written. Those that `gen` acts on
+are read here, and nowhere else.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from generator.jobs.fields import ApiFields, Part
+from generator.jobs.references import BundleReference, whole_bundle_reference
+
+#: Ends a layer of a batch with `on_failure: continue`.
+CLOSING_TASK = "gen_all_succeeded"
+
+
+class TaskEdge(NamedTuple):
+    #: The task that is waited for.
+    key: str
+    #: Which of its branches to follow, if it is a condition.
+    outcome: str | None = None
+
+
+class NotebookCall(NamedTuple):
+    path: str
+    #: A job parameter of the same name beats these.
+    parameters: Mapping[str, str]
+
+
+class JobCall(NamedTuple):
+    job_id: str
+    #: A job parameter of the same name beats these.
+    parameters: Mapping[str, str]
+
+    @property
+    def key(self) -> str | None:
+        """None for a job that is not the bundle's."""
+        reference = whole_bundle_reference(self.job_id)
+        return reference.job if reference else None
+
+
+class Condition(NamedTuple):
+    op: str
+    left: str
+    right: str
+
+
+class RetryRule(NamedTuple):
+    #: -1 never gives up.
+    most: int
+    #: From the start of the failed attempt.
+    interval_seconds: float
+    on_timeout: bool
+
+    def allows(self, attempts_made: int, timed_out: bool) -> bool:
+        if timed_out and not self.on_timeout:
+            return False
+        return self.most < 0 or attempts_made <= self.most
+
+
+@dataclass(frozen=True)
+class Task(ApiFields):
+    @classmethod
+    def starting(cls, job: str, after: Iterable[str] = ()) -> "Task":
+        """The task that runs one of the bundle's jobs. It is named after that job."""
+        fields: dict[str, Any] = {"task_key": job}
+        if after:
+            fields["depends_on"] = depends_on(map(TaskEdge, after))
+        fields["run_job_task"] = {"job_id": str(BundleReference.to_job(job))}
+        return cls(fields)
+
+    @classmethod
+    def closing(cls, after: Iterable[str]) -> "Task":
+        """Only leaf tasks decide a run's result, so after `ALL_DONE` edges one leaf must need all to succeed."""
+        always = Condition("EQUAL_TO", "1", "1")
+        edges = depends_on(map(TaskEdge, after))
+        return cls({"task_key": CLOSING_TASK, "depends_on": edges, "condition_task": always._asdict()})
+
+    @cached_property
+    def key(self) -> str:
+        return self.text("task_key")
+
+    @cached_property
+    def edges(self) -> tuple[TaskEdge, ...]:
+        return tuple(TaskEdge(edge.text("task_key"), edge.text("outcome") or None) for edge in self.parts("depends_on"))
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        return tuple(edge.key for edge in self.edges)
+
+    @property
+    def run_if(self) -> str:
+        return self.text("run_if") or "ALL_SUCCESS"
+
+    @property
+    def retries(self) -> RetryRule:
+        interval = self.number("min_retry_interval_millis") / 1000
+        return RetryRule(self.number("max_retries"), interval, self.flag("retry_on_timeout"))
+
+    @property
+    def notebook(self) -> NotebookCall | None:
+        call = self.part("notebook_task")
+        if not call.fields:
+            return None
+        return NotebookCall(call.text("notebook_path"), call.texts("base_parameters"))
+
+    @cached_property
+    def job_call(self) -> JobCall | None:
+        call = self.part("run_job_task")
+        if not call.fields:
+            return None
+        return JobCall(call.text("job_id"), call.texts("job_parameters"))
+
+    @property
+    def condition(self) -> Condition | None:
+        test = self.part("condition_task")
+        if not test.fields:
+            return None
+        return Condition(test.text("op"), test.text("left"), test.text("right"))
+
+    @property
+    def for_each(self) -> Part:
+        return self.part("for_each_task")
+
+    @property
+    def working(self) -> "Task":
+        """The task that does the work: the inner one of a `for_each_task`, and otherwise this one."""
+        inner = self.for_each.part("task")
+        return Task(inner.fields) if inner.fields else self
+
+    @property
+    def from_git(self) -> bool:
+        return _has_git_source(self.fields)
+
+
+def depends_on(edges: Iterable[TaskEdge]) -> list[dict[str, str]]:
+    """Edges in the API's fields."""
+    written = []
+    for edge in edges:
+        fields = {"task_key": edge.key}
+        if edge.outcome:
+            fields["outcome"] = edge.outcome
+        written.append(fields)
+    return written
+
+
+def _has_git_source(fields: Mapping[str, Any]) -> bool:
+    # Each type of task has `source` at another depth.
+    if fields.get("source") == "GIT":
+        return True
+    return any(isinstance(part, dict) and _has_git_source(part) for part in fields.values())
