@@ -34,6 +34,11 @@ def test_it_is_fresh_and_every_target_passes_the_sdk(project, workdir):
         assert {key: job_faults(job) for key, job in jobs.items()} == {key: [] for key in jobs}
 
 
+def test_only_the_sample_commits_the_runtime():
+    manifests = [project for project in BUILT if "lib/genrun/" in (project / "bundle_out/.gen-manifest").read_text()]
+    assert manifests == [ROOT]
+
+
 def test_aws_pool():
     dev, prod = (job("aws_pool", target, "marts_1")["job_clusters"][0]["new_cluster"] for target in ("dev", "prod"))
     assert dev.pop("num_workers") == 1

@@ -1,14 +1,12 @@
 """A plan into files in memory."""
 
-from generator.analyze.extras import RUNTIME
 from generator.analyze.warehouse import Warehouse
 from generator.bundle.compute import install_scripts
 from generator.bundle.emitter import to_yaml
+from generator.bundle.manifest import MANIFEST, RUNTIME_FOLDER, RUNTIME_IGNORE
 from generator.bundle.notebooks import notebook_files
 from generator.bundle.resources import resource_files
 from generator.bundle.root import RESOURCES, ROOT_FILE, root_file
-from generator.bundle.writer import MANIFEST
-from generator.model.files import LIB
 from generator.plan.schedule import Plan
 from generator.templating import BANNER
 
@@ -17,7 +15,7 @@ _GIT_ATTRIBUTES = f"""\
 # {_COMMENT}
 * text=auto eol=lf
 {MANIFEST} linguist-generated
-{LIB}/{RUNTIME}/** linguist-generated
+{RUNTIME_FOLDER}** linguist-generated
 """
 
 
@@ -25,6 +23,8 @@ def render(warehouse: Warehouse, plan: Plan) -> dict[str, bytes]:
     """By path in the bundle, with forward slashes."""
     metadata = warehouse.metadata
     texts = {".gitattributes": _GIT_ATTRIBUTES}
+    if not warehouse.project.commit_runtime:
+        texts[RUNTIME_IGNORE] = f"# {_COMMENT}\n*\n"
     resources = resource_files(warehouse, plan)
     for name, data in resources.contents.items():
         texts[f"{RESOURCES}/{name}.yml"] = to_yaml(data, _COMMENT, spaced=3)

@@ -6,7 +6,7 @@ from generator.check.compute import Faults, cluster_faults, literal_secrets, pro
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
-from generator.jobs.fields import BACKLOG, TOO_LONG, ApiFields, Part
+from generator.jobs.fields import BACKLOG, TOO_LONG, Fields, JobOrTask
 from generator.jobs.job import Job
 from generator.jobs.references import dynamic_values_in, has_bundle_reference
 from generator.jobs.task import Task
@@ -87,7 +87,7 @@ def _task_faults(task: Task, owner: object, project: Project, target: str) -> Fa
     yield from _alert_faults(task, owner)
 
 
-def _cluster_faults(cluster: Part, project: Project, target: str) -> Faults:
+def _cluster_faults(cluster: Fields, project: Project, target: str) -> Faults:
     fields = dict(cluster.fields)
     yield from cluster_faults(fields)
     yield from literal_secrets(fields, project, target)
@@ -112,7 +112,7 @@ def _job_faults(job: Job, owner: JobSettings) -> Faults:
     yield from _alert_faults(job, owner)
 
 
-def _alert_faults(raw: ApiFields, owner: object) -> Faults:
+def _alert_faults(raw: JobOrTask, owner: object) -> Faults:
     metrics = [rule.metric for rule in raw.health_rules]
     if isinstance(owner, Alerts):
         metrics += owner.health_rules()

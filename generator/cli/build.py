@@ -10,7 +10,7 @@ from generator.cli import options
 from generator.diagnostics.problems import BadMetadata, Refusal
 
 if TYPE_CHECKING:
-    from generator.bundle.writer import Changes
+    from generator.bundle.folder import FolderChanges
     from generator.compiler import Compilation
 
 
@@ -22,16 +22,10 @@ def build(
     ] = False,
 ) -> None:
     """Write the bundle."""
-    from generator.bundle.writer import MANIFEST
-
-    if not check:
+    if check:
+        _check(compiled(metadata, out), out)
+    else:
         build_bundle(metadata, out, summary=sys.stdout)
-        return
-    states = compared(compiled(metadata, out), out).states
-    for path in sorted(states.keys() - {MANIFEST}) or states:
-        print(f"{(out / path).as_posix()}:1: {states[path]}", file=sys.stderr)
-    print(f"{out.as_posix()} {'differs from the metadata; run `gen build`' if states else 'is up to date'}.")
-    raise typer.Exit(1 if states else 0)
 
 
 def compiled(metadata: Path, out: Path | None = None) -> "Compilation":
@@ -46,46 +40,33 @@ def compiled(metadata: Path, out: Path | None = None) -> "Compilation":
     return compilation
 
 
-def compared(compilation: "Compilation", out: Path) -> "Changes":
+def compared(compilation: "Compilation", out: Path) -> "FolderChanges":
     """Refuses where a file of someone else's is in the way."""
+    from generator.bundle.folder import compare
     from generator.bundle.next_deploy import clashes
-    from generator.bundle.writer import compare
 
     changes = compare(compilation.files, out)
-    if problems := clashes(compilation.files, changes, out, list(compilation.warehouse.project.targets)):
+    problems = clashes(compilation.files, changes, out, list(compilation.warehouse.project.targets))
+    if problems:
         raise BadMetadata(problems)
     return changes
 
 
 def build_bundle(metadata: Path, out: Path, summary: TextIO | None = None) -> "Compilation":
     """Compiles and writes. The summary goes to standard error unless another stream is given."""
-    from generator.bundle.next_deploy import deleted_jobs, former_name
-    from generator.bundle.writer import MANIFEST, write
+    from generator.bundle.manifest import MANIFEST
+    from generator.bundle.writer import only_build, write
 
     compilation = compiled(metadata, out)
-    warehouse, files = compilation.warehouse, compilation.files
-    changes = compared(compilation, out)
-    # Said before writing: after a killed build, the next one would no longer see these jobs.
-    for key, targets in deleted_jobs(files, changes, list(warehouse.project.targets)).items():
-        print(
-            f"warning: the next deploy will delete the job `{key}` and its run history ({', '.join(targets)})",
-            file=sys.stderr,
-        )
-    if name := former_name(files, changes):
-        print(
-            f"warning: the next deploy makes new jobs, and leaves those of `{name}` running; destroy that bundle first",
-            file=sys.stderr,
-        )
-    for path in (path for path, state in changes.states.items() if state == "hand-edited"):
-        print(f"{(out / path).as_posix()}:1: warning: overwriting edits made by hand", file=sys.stderr)
-    for path in changes.abandoned:
-        print(
-            f"{(out / path).as_posix()}:1: warning: no longer generated, but kept because it was edited",
-            file=sys.stderr,
-        )
-    write(files, changes, out)
+    with only_build(out):
+        changes = compared(compilation, out)
+        # Said before writing: after a killed build, the next one would no longer see what this one replaces.
+        _warn_of_the_deploy(compilation, changes)
+        _warn_of_files(changes, out)
+        write(compilation.files, changes, out)
     touched = changes.states.keys() - {MANIFEST}
-    done = f"{len(touched & files.keys())} written, {len(touched - files.keys())} removed" if touched else "no change"
+    written = touched & compilation.files.keys()
+    done = f"{len(written)} written, {len(touched - written)} removed" if touched else "no change"
     print(f"Built {out.as_posix()}: {size(compilation)}; files: {done}.", file=summary or sys.stderr)
     return compilation
 
@@ -93,3 +74,61 @@ def build_bundle(metadata: Path, out: Path, summary: TextIO | None = None) -> "C
 def size(compilation: "Compilation") -> str:
     loads, batches = len(compilation.warehouse.loads), len(compilation.warehouse.batches)
     return f"{loads} load{'s' * (loads != 1)} in {batches} batch{'es' * (batches != 1)}"
+
+
+def _check(compilation: "Compilation", out: Path) -> None:
+    from generator.bundle.manifest import MANIFEST, RUNTIME_FOLDER, is_committed
+    from generator.bundle.next_deploy import defines_resources
+
+    changes = compared(compilation, out)
+    differing = sorted(path for path in changes.states if is_committed(path, compilation.files))
+    for path in differing:
+        # The manifest changes with any other file, so it is named only by itself.
+        if path != MANIFEST or len(differing) == 1:
+            _say_of(out / path, changes.states[path])
+    _name_strays(changes, out)
+
+    if differing:
+        print(f"{out.as_posix()} differs from the metadata; run `gen build`.")
+        raise typer.Exit(1)
+    if any(map(defines_resources, changes.strays)):
+        print(f"{out.as_posix()} would deploy resources that the metadata does not have.")
+        raise typer.Exit(1)
+    print(f"{out.as_posix()} is up to date.")
+    if changes.states:
+        print(f"{(out / RUNTIME_FOLDER).as_posix()} is not committed; run `gen build` before you deploy.")
+
+
+def _warn_of_the_deploy(compilation: "Compilation", changes: "FolderChanges") -> None:
+    from generator.bundle.next_deploy import deleted_jobs, former_name
+
+    warnings = []
+    for key, targets in deleted_jobs(compilation.files, changes, list(compilation.warehouse.project.targets)).items():
+        warnings.append(f"will delete the job `{key}` and its run history ({', '.join(targets)})")
+    name = former_name(compilation.files, changes)
+    if name:
+        warnings.append(f"makes new jobs, and leaves those of `{name}` running; destroy that bundle first")
+    for warning in warnings:
+        print(f"warning: the next deploy {warning}", file=sys.stderr)
+
+
+def _warn_of_files(changes: "FolderChanges", out: Path) -> None:
+    from generator.bundle.folder import FileState
+
+    for path in changes.having(FileState.HAND_EDITED):
+        _say_of(out / path, "warning: overwriting edits made by hand")
+    for path in changes.abandoned:
+        _say_of(out / path, "warning: no longer generated, but kept because it was edited")
+    _name_strays(changes, out)
+
+
+def _name_strays(changes: "FolderChanges", out: Path) -> None:
+    from generator.bundle.manifest import MANIFEST
+
+    for path in changes.strays:
+        cause = f"not generated now, and not in {MANIFEST}, but a deploy would take it"
+        _say_of(out / path, f"warning: {cause}; delete it if an earlier build left it")
+
+
+def _say_of(file: Path, message: str) -> None:
+    print(f"{file.as_posix()}:1: {message}", file=sys.stderr)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from generator.jobs.fields import ApiFields
+from generator.jobs.fields import JobOrTask
 from generator.jobs.task import Task
 
 ROLE_TAG = "gen_role"
@@ -17,7 +17,7 @@ class JobRole(StrEnum):
 
 
 @dataclass(frozen=True)
-class Job(ApiFields):
+class Job(JobOrTask):
     @property
     def name(self) -> str:
         return self.text("name")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from generator.jobs.fields import ApiFields, Part
+from generator.jobs.fields import Fields, JobOrTask
 from generator.jobs.references import BundleReference, whole_bundle_reference
 
 #: Ends a layer of a batch with `on_failure: continue`.
@@ -61,7 +61,7 @@ class RetryRule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Task(ApiFields):
+class Task(JobOrTask):
     @classmethod
     def starting(cls, job: str, after: Iterable[str] = ()) -> "Task":
         """The task that runs one of the bundle's jobs. It is named after that job."""
@@ -121,7 +121,7 @@ class Task(ApiFields):
         return Condition(test.text("op"), test.text("left"), test.text("right"))
 
     @property
-    def for_each(self) -> Part:
+    def for_each(self) -> Fields:
         return self.part("for_each_task")
 
     @property

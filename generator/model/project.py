@@ -136,6 +136,8 @@ class Project(Deployment):
     """Workflows. Default: one named `all_batches`."""
     git: Git | None = None
     """Take notebooks from Git, not from the deployed files."""
+    commit_runtime: bool = True
+    """Commit `lib/genrun` with the bundle. If not, Git ignores it, and each deploy needs a `gen build` first."""
     variables: dict[Key, Variable] = Field(default_factory=dict)
     """Bundle variables of your own."""
     hashing: ProfileName = DEFAULT_PROFILE

@@ -1,10 +1,12 @@
 import itertools
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from generator.bundle import writer
+from generator.bundle.manifest import MANIFEST, content_digest
+from tests.conftest import GEN
 
 PROJECT = {"project.yml": "project: shop", "staging/a.sql": "select 1", "marts/b.sql": "select * from staging.a"}
 
@@ -69,14 +71,14 @@ def test_a_foreign_file_is_not_overwritten(workdir, path):
 
 def test_the_manifest_cannot_lead_out_of_the_folder(workdir, out):
     outside = workdir.write({"keep.txt": "keep"}, under="elsewhere").path / "elsewhere/keep.txt"
-    with (out / writer.MANIFEST).open("a") as manifest:
-        manifest.writelines(f"{writer._digest(b'keep')} {path}\n" for path in ("../elsewhere/keep.txt", outside))
+    with (out / MANIFEST).open("a") as manifest:
+        manifest.writelines(f"{content_digest(b'keep')} {path}\n" for path in ("../elsewhere/keep.txt", outside))
     workdir.ok("build")
     assert outside.read_text() == "keep"
 
 
 def test_a_manifest_with_a_merge_conflict_is_mended(workdir, out):
-    manifest = out / writer.MANIFEST
+    manifest = out / MANIFEST
     good = manifest.read_text()
     manifest.write_text(f"<<<<<<< ours\n{good}=======\n{good}>>>>>>> theirs\n")
     workdir.ok("build")
@@ -143,3 +145,97 @@ def test_renaming_the_project_warns(workdir, out):
 def test_a_foreign_file_cannot_reuse_a_job_key(workdir, out):
     workdir.write({"resources/mine.yml": "resources: {jobs: {marts: {name: mine}}}"}, under="bundle_out")
     assert "mine.yml:1: this file is not generated, and defines the job `marts` again" in workdir.refused("validate")
+
+
+def test_a_build_waits_for_one_that_is_writing(workdir, out, monkeypatch):
+    """The first stops between two files, and the second starts then, from other metadata."""
+    workdir.write({**PROJECT, "staging/a.sql": "select 3", "new/c.sql": "select 4"}, under="other")
+    workdir.write({"staging/a.sql": "select 2", "marts/b.sql": "select 1 from staging.a"})
+    compiled = "import fcntl; lock = fcntl.flock; fcntl.flock = lambda *a: (print('locking', flush=True), lock(*a)); "
+    others, replace = [], os.replace
+
+    def interleaved(source, destination):
+        if str(destination).endswith("b.py"):
+            command = [*GEN[:-1], compiled + GEN[-1], "build", "--metadata", "other"]
+            others.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            assert others[0].stdout.readline() == "locking\n"
+            with pytest.raises(subprocess.TimeoutExpired):
+                others[0].wait(0.5)
+        replace(source, destination)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", interleaved)
+        workdir.ok("build")
+    others[0].communicate(timeout=60)
+    assert others[0].returncode == 0
+    workdir.ok("build", "--check", "--metadata", "other")
+
+
+def named(result):
+    return {line.partition(":")[0] for line in result.err.splitlines() if "not in .gen-manifest" in line}
+
+
+@pytest.mark.parametrize("remains", [None, b"", b"\xff\xfe\x00"], ids=["deleted", "emptied", "garbled"])
+def test_without_a_manifest_the_stale_files_are_named(workdir, remains):
+    code = "def load(run):\n    pass\n"
+    workdir.write({**PROJECT, "_lib/taxes.py": "RATE = 1", "marts/p.py": code, "staging/q.py": code}).ok("build")
+    out = workdir.path / "bundle_out"
+    (out / MANIFEST).unlink()
+    if remains is not None:
+        (out / MANIFEST).write_bytes(remains)
+    for folder in ("marts", "_lib"):
+        shutil.rmtree(workdir.path / "metadata" / folder)
+    # An upgrade changes the runtime, whose files have no comment that marks them.
+    workdir.write({"lib/genrun/run.py": "older", "lib/genrun/gone.py": "older"}, under="bundle_out")
+    workdir.write({"staging/q.py": code + "    pass\n"})
+
+    marked = ["resources/marts.yml", "notebooks/marts/b.py", "notebooks/marts/p.py", "lib/genloads/marts/p.py"]
+    marked = {f"bundle_out/{path}" for path in (*marked, "lib/genrun/gone.py")}
+    assert named(workdir.gen("build", "--check")) == marked | {"bundle_out/lib/taxes.py"}
+    built = workdir.ok("build")
+    assert named(built) == marked | {"bundle_out/lib/taxes.py"}
+    assert "by hand" not in built.err
+
+    checked = workdir.gen("build", "--check")
+    assert (checked.code, named(checked)) == (1, marked)
+    for path in marked:
+        (workdir.path / path).unlink()
+    assert workdir.ok("build", "--check").err == ""
+
+
+def test_a_manifest_that_lost_a_line_hides_no_job(workdir, out):
+    lines = (out / MANIFEST).read_text().splitlines(keepends=True)
+    (out / MANIFEST).write_text("".join(line for line in lines if "resources/marts.yml" not in line))
+    shutil.rmtree(workdir.path / "metadata/marts")
+    assert named(workdir.ok("build")) == {"bundle_out/resources/marts.yml"}
+
+
+def test_without_a_manifest_a_changed_copy_is_not_overwritten(workdir, out):
+    workdir.write({"_lib/taxes.py": "RATE = 1"}).ok("build")
+    (out / MANIFEST).unlink()
+    assert "taxes.py:1: .gen-manifest is lost" in workdir.write({"_lib/taxes.py": "RATE = 2"}).refused()
+
+
+def test_a_runtime_that_is_not_committed(workdir, out):
+    def git(*arguments):
+        return subprocess.run(["git", *arguments], check=True, capture_output=True, text=True).stdout
+
+    committed = workdir.files()
+    workdir.write({"more.yml": "commit_runtime: false"}).ok("build")
+    built = workdir.files()
+    git("init")
+    git("add", "bundle_out")
+    assert "genrun" not in git("ls-files") + built[MANIFEST].decode()
+
+    git("clean", "-fdx", "bundle_out")  # As in a fresh clone.
+    assert "run `gen build` before you deploy" in workdir.ok("build", "--check").out
+    workdir.ok("build")
+    assert workdir.files() == built
+
+    workdir.write({"lib/genrun/run.py": "older", "lib/genrun/gone.py": "older"}, under="bundle_out")
+    assert "warning" not in workdir.ok("build").err
+    assert workdir.files() == built
+
+    (workdir.path / "metadata/more.yml").unlink()
+    workdir.ok("build")
+    assert workdir.files() == committed

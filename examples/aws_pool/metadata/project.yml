@@ -1,5 +1,6 @@
 # AWS: clusters from an instance pool, a JDBC driver and packages from a generated init script, and a nightly run.
 project: pool_shop
+commit_runtime: false  # `gen build` writes lib/genrun, and Git ignores it
 targets:
   prod:
     host: https://example.cloud.databricks.com

@@ -1,5 +1,6 @@
 # Azure: serverless in dev; in prod a policy's cluster with an init script on ABFSS, started when files arrive.
 project: azure_shop
+commit_runtime: false  # `gen build` writes lib/genrun, and Git ignores it
 variables:
   policy: {description: The cluster policy for ETL jobs, lookup: {cluster_policy: ETL jobs}}
 targets:

@@ -1,5 +1,6 @@
 # Google Cloud: one node with a service account for storage, and a batch for dev alone on an existing cluster.
 project: google_shop
+commit_runtime: false  # `gen build` writes lib/genrun, and Git ignores it
 compute:
   small:
     cluster: {spark_version: 17.3.x-scala2.13, node_type_id: n2-highmem-4, is_single_node: true}

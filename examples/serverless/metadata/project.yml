@@ -1,5 +1,6 @@
 # Serverless: an environment, a shared module, a pipeline of your own, and one workflow that waits for another.
 project: light_shop
+commit_runtime: false  # `gen build` writes lib/genrun, and Git ignores it
 compute:
   light:
     serverless: {environment_version: 4, dependencies: [phonenumbers==9.0.10], performance_target: STANDARD}
