@@ -9,8 +9,8 @@ from typing import Any
 from generator.engines.catalog import CREATE_TABLE, CREATE_TEMPORARY, Catalog, LocalError, already_known
 from generator.engines.folder import StoredName
 from generator.engines.sail_dialect import for_sail
+from generator.runtime.column_types import column_types
 from generator.runtime.sql import literal, name_parts, quoted
-from generator.runtime.tables import column_types
 from generator.sql.tokens import Mention, Statement
 
 _NO_PROPERTY = "named_struct('key', '', 'value', '')"

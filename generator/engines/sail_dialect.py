@@ -8,6 +8,8 @@ from generator.sql.tokens import Statement
 
 #: How a generated load picks its deliveries, as the words of a statement.
 _DELIVERED = re.compile(r"WHERE LOAD_TS BETWEEN (CAST \( '[^']*' AS TIMESTAMP \) AND ?){2}")
+#: Sail needs to be told of type widening, as Delta does.
+_FOR_DATABRICKS = re.compile(r"""['"]?delta\.(?!enableTypeWidening)""")
 
 
 def for_sail(statement: Statement, columns: Columns) -> Statement:
@@ -81,7 +83,7 @@ def _table_clauses(statement: Statement) -> Statement:
     if (at := statement.find("TBLPROPERTIES", "(")) and at < end:
         close = statement.after_group(at + 1)
         pairs = [statement.part(item.start, item.stop) for item in statement.items(at + 2, close - 1)]
-        kept = [pair for pair in pairs if not pair.lstrip("'\"").startswith("delta.")]
+        kept = [pair for pair in pairs if not _FOR_DATABRICKS.match(pair)]
         edits.append((at, close, f"TBLPROPERTIES ({', '.join(kept)})" if kept else ""))
     if not statement.starts("ALTER") and (statement.find("USING") or end) >= end:
         last = (statement.after_group(after) if statement.word(after) == "(" else after) - 1

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from generator.engines.catalog import Catalog, LocalError, must_exist
 
 #: CSV options that Sail accepts and ignores, with the value that it behaves as if it had.
 _IGNORED = {"nullvalue": "", "enforceschema": "true"}
+_PATTERN_CHARACTER = re.compile(r"[][{}*?\\]")
 
 
 def load_files(
@@ -26,7 +28,10 @@ def load_files(
         if kind == "csv" and options.get(name, assumed) != assumed:
             raise LocalError(f"Sail would ignore the CSV option `{name}`; do without it, or use --engine spark")
     paths = [path] if isinstance(path, str) else path or []
-    found = [each if "://" in each else str(Path(each).absolute()) for pattern in paths for each in must_exist(pattern)]
+    found = []
+    for pattern in paths:
+        # A backslash keeps Spark from taking the next character for part of a pattern.
+        found += [_exact_path(each, catalog) for each in must_exist(re.sub(r"\\(.)", r"\1", pattern))]
     if codecs.lookup(encoding := options.get("encoding") or options.get("charset") or "utf-8").name != "utf-8":
         found = [_copy(Path(file), catalog, encoding, str) for file in found]
     if kind == "json":
@@ -38,6 +43,18 @@ def load_files(
                 for file in found
             ]
     return original(reader, found or None, format, schema)
+
+
+def _exact_path(path: str, catalog: Catalog) -> str:
+    """Sail takes `export[1].csv` for a pattern, has no way to escape it, and reads no rows. So it gets a link."""
+    if "://" in path:
+        return path
+    source = Path(path).absolute()
+    if not _PATTERN_CHARACTER.search(str(source)):
+        return str(source)
+    link = Path(tempfile.mkdtemp(dir=catalog.home.parent), _PATTERN_CHARACTER.sub("_", source.name))
+    link.symlink_to(source)
+    return str(link)
 
 
 def _copy(source: Path, catalog: Catalog, encoding: str, change: Callable[[str], str]) -> str:

@@ -4,8 +4,9 @@ from . import sources
 from .block import notebook
 from .errors import ExpectationFailed, RunError
 from .generated import GeneratedTable
+from .parsing import Notation
 from .run import Run
 from .sql import Sql
 from .staging import stage
 
-__all__ = ["ExpectationFailed", "GeneratedTable", "Run", "RunError", "Sql", "notebook", "sources", "stage"]
+__all__ = ["ExpectationFailed", "GeneratedTable", "Notation", "Run", "RunError", "Sql", "notebook", "sources", "stage"]

@@ -84,8 +84,9 @@ def _block(
             journal.save()
             _enter_schema(spark(), namespace, table)
         run = Run(journal, job, spark(), namespace, table)
-        yield run
-        run.finish()
+        with run.cleanup:
+            yield run
+            run.finish()
     except Skip as skip:
         journal.close(SKIPPED, reason=str(skip))
     except BaseException as error:

@@ -7,9 +7,11 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .column_types import column_types
 from .errors import RunError
+from .fitting import fit, require_exact, widen
 from .sql import literal, quoted
 
 if TYPE_CHECKING:
@@ -45,21 +47,6 @@ def columns_of(spark: SparkSession, table: str) -> dict[str, str] | None:
     return column_types(spark.table(table)) if spark.catalog.tableExists(table) else None
 
 
-def column_types(rows: DataFrame) -> dict[str, str]:
-    """Like `dtypes`, but fit for DDL: the names of a struct's fields are quoted."""
-
-    def ddl(kind: Any) -> str:
-        if hasattr(kind, "fields"):
-            return f"struct<{','.join(f'{quoted(field.name)}:{ddl(field.dataType)}' for field in kind.fields)}>"
-        if hasattr(kind, "elementType"):
-            return f"array<{ddl(kind.elementType)}>"
-        if hasattr(kind, "keyType"):
-            return f"map<{ddl(kind.keyType)},{ddl(kind.valueType)}>"
-        return str(kind.simpleString())
-
-    return {field.name: ddl(field.dataType) for field in rows.schema.fields}
-
-
 def ensure_table(spark: SparkSession, table: str, columns: Mapping[str, str], **options: Any) -> dict[str, str]:
     """Creates a table, or adds in place the columns that it lacks. Returns its columns as they then are.
 
@@ -67,15 +54,9 @@ def ensure_table(spark: SparkSession, table: str, columns: Mapping[str, str], **
     """
     present = columns_of(spark, table)
     if present is None:
-        create = (
-            f"CREATE TABLE IF NOT EXISTS {table} ({_definitions(columns)}) USING DELTA{clauses(columns, **options)}"
-        )
-        despite_races(lambda: spark.sql(create).collect())
+        _create(spark, table, columns, **options)
         return dict(columns)
-    known = {name.lower() for name in present}
-    if added := {name: kind for name, kind in columns.items() if name.lower() not in known}:
-        spark.sql(f"ALTER TABLE {table} ADD COLUMNS ({_definitions(added)})").collect()
-    return present | added
+    return _add_columns(spark, table, present, columns)
 
 
 def clauses(
@@ -85,15 +66,23 @@ def clauses(
     cluster_by: Sequence[str] = (),
 ) -> str:
     """What follows the name and columns in a CREATE statement."""
-    spelled = {name.lower(): name for name in columns}  # CLUSTER BY is the one place where case matters.
-    cluster_by = [spelled.get(name.lower(), name) for name in cluster_by]
-    mapping = {COLUMN_MAPPING: "name"} if any(map(_NEEDS_MAPPING.search, columns)) else {}
-    pairs = [f"{literal(key)} = {literal(value)}" for key, value in {**mapping, **(properties or {})}.items()]
-    return (
-        (f" CLUSTER BY ({', '.join(map(quoted, cluster_by))})" if cluster_by else "")
-        + (f" COMMENT {literal(comment)}" if comment else "")
-        + (f" TBLPROPERTIES ({', '.join(pairs)})" if pairs else "")
-    )
+    text, properties = "", dict(properties or {})
+    if cluster_by:
+        spelled = {name.lower(): name for name in columns}  # CLUSTER BY is the one place where case matters.
+        names = [quoted(spelled.get(name.lower(), name)) for name in cluster_by]
+        text += f" CLUSTER BY ({', '.join(names)})"
+    if comment:
+        text += f" COMMENT {literal(comment)}"
+    if any(map(_NEEDS_MAPPING.search, columns)):
+        properties = {COLUMN_MAPPING: "name", **properties}
+    if properties:
+        text += f" {property_clause(properties)}"
+    return text
+
+
+def property_clause(properties: Mapping[str, str]) -> str:
+    pairs = [f"{literal(key)} = {literal(value)}" for key, value in properties.items()]
+    return f"TBLPROPERTIES ({', '.join(pairs)})"
 
 
 def as_view(rows: DataFrame) -> str:
@@ -108,28 +97,31 @@ def replace(spark: SparkSession, table: str, rows: DataFrame, **options: Any) ->
     spark.sql(f"{create} AS SELECT * FROM {as_view(rows)}").collect()
 
 
-def replace_slice(spark: SparkSession, table: str, rows: DataFrame, where: Mapping[str, str], **options: Any) -> None:
-    """Replaces the rows that have the values of `where`. Columns of `where` that the rows lack are added as text."""
+def replace_slice(
+    spark: SparkSession, table: str, rows: DataFrame, where: Mapping[str, str], **options: Any
+) -> list[str]:
+    """Replaces the rows that have the values of `where`. Columns of `where` that the rows lack are added as text.
+
+    Returns the table's columns that the rows lack.
+    """
     given = {name.lower() for name in rows.columns}
-    rows = rows.selectExpr("*", *(f"{literal(where[name])} AS {quoted(name)}" for name in where if name not in given))
-    columns = ensure_table(spark, table, _storable(rows), **options)
+    added = [f"{literal(value)} AS {quoted(name)}" for name, value in where.items() if name not in given]
+    write = _prepare(spark, table, rows.selectExpr("*", *added), (), options)
     condition = " AND ".join(f"{quoted(name)} <=> {literal(value)}" for name, value in where.items())
-    spark.sql(f"INSERT INTO {table} REPLACE WHERE {condition} {_select(columns, rows)}").collect()
+    spark.sql(f"INSERT INTO {table} REPLACE WHERE {condition} {write.query}").collect()
+    return write.lacking
 
 
-def merge(spark: SparkSession, table: str, rows: DataFrame, key: Sequence[str], **options: Any) -> None:
-    # Delta notices two source rows for one key only when the key is in the table already.
-    if twice := repeated(rows, key).limit(1).collect():
-        example = ", ".join(f"{name} = {value}" for name, value in zip(key, twice[0], strict=False))
-        raise RunError(f"{twice[0][-1]} rows have the key {example}; a merge needs one row a key")
-    columns = ensure_table(spark, table, _storable(rows), **options)
-    given = {name.lower() for name in rows.columns}
+def merge(spark: SparkSession, table: str, rows: DataFrame, key: Sequence[str], **options: Any) -> list[str]:
+    """Returns the table's columns that the rows lack. Those keep their values."""
+    write = _prepare(spark, table, rows, key, options)
     match = " AND ".join(f"t.{quoted(name)} <=> s.{quoted(name)}" for name in key)
-    updates = ", ".join(f"{quoted(name)} = s.{quoted(name)}" for name in columns if name.lower() in given)
+    updates = ", ".join(f"{quoted(name)} = s.{quoted(name)}" for name in write.given)
     spark.sql(
-        f"MERGE INTO {table} t USING ({_select(columns, rows)}) s ON {match} "
+        f"MERGE INTO {table} t USING ({write.query}) s ON {match} "
         f"WHEN MATCHED THEN UPDATE SET {updates} WHEN NOT MATCHED THEN INSERT *"
     ).collect()
+    return write.lacking
 
 
 def repeated(rows: DataFrame, key: Sequence[str]) -> DataFrame:
@@ -143,21 +135,79 @@ def _definitions(columns: Mapping[str, str]) -> str:
     return ", ".join(f"{quoted(name)} {kind}" for name, kind in columns.items())
 
 
+def _create(spark: SparkSession, table: str, columns: Mapping[str, str], **options: Any) -> None:
+    create = f"CREATE TABLE IF NOT EXISTS {table} ({_definitions(columns)}) USING DELTA{clauses(columns, **options)}"
+    despite_races(lambda: spark.sql(create).collect())
+
+
+def _add_columns(
+    spark: SparkSession, table: str, present: Mapping[str, str], columns: Mapping[str, str]
+) -> dict[str, str]:
+    known = {name.lower() for name in present}
+    added = {name: kind for name, kind in columns.items() if name.lower() not in known}
+    if any(map(_NEEDS_MAPPING.search, added)):
+        spark.sql(f"ALTER TABLE {table} SET {property_clause({COLUMN_MAPPING: 'name'})}").collect()
+    if added:
+        spark.sql(f"ALTER TABLE {table} ADD COLUMNS ({_definitions(added)})").collect()
+    return {**present, **added}
+
+
 def _storable(rows: DataFrame) -> dict[str, str]:
     names = [name.lower() for name in rows.columns]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise RunError(f"two columns are named `{twice[0]}`; give one of them another name")
+    for name in names:
+        if names.count(name) > 1:
+            raise RunError(f"two columns are named `{name}`; give one of them another name")
     columns = column_types(rows)
-    if untyped := [name for name, kind in columns.items() if kind == "void"]:
-        raise RunError(f"the column `{untyped[0]}` is a NULL of no type; write it as CAST(NULL AS STRING) or the like")
+    for name, kind in columns.items():
+        if kind == "void":
+            raise RunError(f"the column `{name}` is a NULL of no type; write it as CAST(NULL AS STRING) or the like")
     return columns
 
 
-def _select(columns: Mapping[str, str], rows: DataFrame) -> str:
-    """The rows in the table's column order, with null for the columns that they no longer have."""
-    given = {name.lower() for name in rows.columns}
-    values = (
-        f"{quoted(name) if name.lower() in given else f'CAST(NULL AS {kind})'} AS {quoted(name)}"
-        for name, kind in columns.items()
-    )
-    return f"SELECT {', '.join(values)} FROM {as_view(rows)}"
+class _Write(NamedTuple):
+    #: The rows in the table's column order and types, with null for the columns that they lack.
+    query: str
+    given: list[str]
+    lacking: list[str]
+
+
+def _prepare(
+    spark: SparkSession, table: str, rows: DataFrame, key: Sequence[str], options: Mapping[str, Any]
+) -> _Write:
+    """Makes the table ready for the rows. Whatever can refuse them comes first, so that a refusal changes nothing."""
+    given, view = _storable(rows), as_view(rows)
+    stored = spark.table(table) if spark.catalog.tableExists(table) else None
+    conversions, widenings = ({}, {}) if stored is None else fit(stored, rows)
+    require_exact(spark, view, conversions)
+    values = {name.lower(): quoted(name) for name in given}
+    for name, conversion in conversions.items():
+        values[name] = conversion.value
+    if key:
+        _require_one_row_a_key(spark, view, key, values)
+
+    if stored is None:
+        _create(spark, table, given, **options)
+        columns = given
+    else:
+        widen(spark, table, widenings)
+        columns = _add_columns(spark, table, column_types(spark.table(table) if widenings else stored), given)
+
+    given_types = {name.lower(): kind for name, kind in given.items()}
+    selected, lacking = [], []
+    for name, kind in columns.items():
+        value = values.get(name.lower(), "NULL")
+        if name.lower() not in values:
+            lacking.append(name)
+        if given_types.get(name.lower()) != kind and name.lower() not in conversions:
+            value = f"CAST({value} AS {kind})"
+        selected.append(f"{value} AS {quoted(name)}")
+    query = f"SELECT {', '.join(selected)} FROM {view}"
+    return _Write(query, [name for name in columns if name not in lacking], lacking)
+
+
+def _require_one_row_a_key(spark: SparkSession, view: str, key: Sequence[str], values: Mapping[str, str]) -> None:
+    """Delta notices two source rows for one key only when the key is in the table already."""
+    parts = [f"{values.get(name.lower(), quoted(name))} AS {quoted(name)}" for name in key]
+    for row in repeated(spark.sql(f"SELECT {', '.join(parts)} FROM {view}"), key).limit(1).collect():
+        example = ", ".join(f"{name} = {value}" for name, value in zip(key, row, strict=False))
+        raise RunError(f"{row[-1]} rows have the key {example}; a merge needs one row a key")

@@ -1,53 +1,73 @@
-"""Finds a stage's fields in the parts of a delivery."""
+"""Finds the fields that a stage wants among those that a source has."""
 
 from __future__ import annotations
 
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from .errors import RunError
-from .generated import GeneratedTable
-from .sources import Part
 from .sql import literal, quoted
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-
-def delivered_fields(
-    table: GeneratedTable, parts: Sequence[Part], fields: Mapping[str, str], optional: Collection[str]
-) -> DataFrame:
-    """The rows of all parts, with each of the source's `fields` under its column's name."""
-    delivery = _fields(parts[0], fields, optional, table.types)
-    for part in parts[1:]:
-        delivery = delivery.union(_fields(part, fields, optional, table.types))
-    return delivery
+#: The column that says which file, table or query a row is from.
+ORIGIN = "gen_origin"
 
 
-def _fields(part: Part, fields: Mapping[str, str], optional: Collection[str], types: Mapping[str, str]) -> DataFrame:
-    header = [_plain(name) for name in part.header]
-    if not header and part.rows.isEmpty():  # JSON without records has no way to name its fields.
-        optional = fields
-    rows = part.rows.toDF(*(f"field_{number}" for number in range(len(header))))
-    values = []
-    for column, field in fields.items():
-        found = [rows.dtypes[number] for number, name in enumerate(header) if name == _plain(field)]
-        if len(found) > 1:
-            raise RunError(f"{part.origin} has {len(found)} columns named `{field}`")
-        if not found and column not in optional:
-            others = ", ".join(part.header)
-            advice = f"name it with `from`, or mark it `optional` if some deliveries lack it{part.advice}"
-            raise RunError(f"{part.origin} has no column `{field}`, only: {others}; {advice}")
-        value, kind = found[0] if found else ("CAST(NULL AS STRING)", "string")
-        if kind.startswith(("struct", "array", "map")):
-            value = f"to_json({value})"
-        elif kind == "string" and (part.padded or types[column] != "string"):
-            value = f"nullif(trim({value}), '')"
-        values.append(f"{value} AS {quoted(column)}")
-    if part.padded:  # Spreadsheets save rows of nothing but delimiters.
-        rows = rows.where(" OR ".join(f"trim({name}) <> ''" for name in rows.columns))
-    return rows.selectExpr(*values, f"{literal(part.origin)} AS gen_origin")
+@dataclass(frozen=True)
+class Fields:
+    #: Each column's name in the source.
+    names: Mapping[str, str]
+    #: The columns that a delivery may lack.
+    optional: Collection[str] = ()
+    #: What turns the point of a JSON number into the stage's decimal mark, for each column that needs it.
+    decimal_marks: Mapping[str, str] = field(default_factory=dict)
+    #: Filled while reading: each optional column that was not found, with the first origin that lacks it.
+    missing: dict[str, str] = field(default_factory=dict)
+
+    def places(self, origin: str, header: Sequence[str]) -> list[int | None]:
+        """Where each column stands in a header, if it does."""
+        spelled = [_plain(name) for name in header]
+        places: list[int | None] = []
+        for name in self.names.values():
+            count = spelled.count(_plain(name))
+            if count > 1:
+                raise RunError(f"{origin} has {count} columns named `{name}`")
+            places.append(spelled.index(_plain(name)) if count else None)
+        return places
+
+    def require(self, origin: str, header: Collection[str], advice: str = "") -> None:
+        spelled = {_plain(name) for name in header}
+        for column, name in self.names.items():
+            if _plain(name) in spelled:
+                continue
+            if column not in self.optional:
+                raise RunError(
+                    f"{origin} has no column `{name}`, only: {', '.join(header)}; name it with `from`, or mark it "
+                    f"`optional` if some deliveries lack it{advice}"
+                )
+            self.missing.setdefault(column, origin)
+
+    def of_table(self, origin: str, rows: DataFrame) -> DataFrame:
+        header = rows.columns
+        self.require(origin, header)
+        # By position, since a source's own names may be repeated or differ only in case.
+        return self.select(origin, header, rows.toDF(*numbered(len(header))))
+
+    def select(self, origin: str, header: Sequence[str], rows: DataFrame) -> DataFrame:
+        """The wanted columns and the origin, from rows whose columns are `numbered`."""
+        values = []
+        for column, place in zip(self.names, self.places(origin, header), strict=True):
+            value = "CAST(NULL AS STRING)" if place is None else f"field_{place}"
+            values.append(f"{value} AS {quoted(column)}")
+        return rows.selectExpr(*values, f"{literal(origin)} AS {ORIGIN}")
+
+
+def numbered(count: int) -> list[str]:
+    return [f"field_{number}" for number in range(count)]
 
 
 def _plain(name: str) -> str:

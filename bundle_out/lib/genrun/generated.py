@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from . import shape
+from .declared_types import hashed_as_before, in_declared_types
 from .deliveries import GHOST_TIME, empty_deliveries, load_time, load_times, timestamp
 from .errors import ExpectationFailed, RunError
 from .expectations import QUARANTINE
@@ -42,7 +43,7 @@ class GeneratedTable:
             # A value's text, and so its hash, must not depend on how the cluster is set up.
             run.spark.conf.set("spark.sql.session.timeZone", "UTC")
             run.spark.conf.set("spark.sql.ansi.enabled", "true")
-            self.columns = shape.declare(run, columns, identity, views or {}, **options)
+            self.columns, self._earlier_types = shape.declare(run, columns, identity, views or {}, **options)
         self.data = [name for name in self.columns if name != AUDIT]
 
     def follow(
@@ -100,6 +101,7 @@ class GeneratedTable:
 
     def checked(self, rows: DataFrame, quarantine: bool = False) -> DataFrame:
         """The rows that the load's expectations let through, with a `gen_fault` column."""
+        rows = in_declared_types(rows, self.types)
         if FAULT not in rows.columns:
             rows = rows.selectExpr("*", f"CAST(NULL AS STRING) AS {FAULT}")
         if quarantine:
@@ -121,7 +123,7 @@ class GeneratedTable:
             times = (f"SELECT {n} AS number, {timestamp(time)} AS load_ts" for n, time in enumerate(deliveries, 1))
             self.run.spark.sql(" UNION ALL ".join(times)).createOrReplaceTempView("gen_deliveries")
         self.run.parameters["gen_until"] = deliveries[-1]
-        rows = self.checked(self.run.transform(query))
+        rows = self.checked(self.run.transform(hashed_as_before(self.run, query, self.types, self._earlier_types)))
         return self._ghost(ghost).union(rows.select(*map(quoted, [*self.data, FAULT]))) if ghost else rows
 
     def _ghost(self, given: Mapping[str, str]) -> DataFrame:

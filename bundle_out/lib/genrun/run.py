@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,8 @@ class Run:
         self.dt, self.row_audit_id = self.parameters[names.DT], self.parameters[names.ROW_AUDIT_ID]
         self.is_backfill = self.record.is_backfill
         self.warn = journal.warn
+        #: Unwound when the block ends, however it does.
+        self.cleanup = ExitStack()
         self._journal, self._job, self._namespace = journal, job, namespace
         self._expected: dict[str, list[Expectation]] = {}
         self._unchecked: set[str] = set()
@@ -156,15 +158,20 @@ class Run:
         table = self._own(table)
         rows = self.checked(rows, table)
         with self._writing(table, mode):
-            name = self._output(table)
+            name, lacking = self._output(table), []
             if mode == "table":
                 tables.replace(self.spark, name, rows, **options)
             elif mode == "slice":
-                tables.replace_slice(self.spark, name, rows, {names.DT: self.dt}, **options)
+                lacking = tables.replace_slice(self.spark, name, rows, {names.DT: self.dt}, **options)
             elif mode == "merge" and key:
-                tables.merge(self.spark, name, rows, [key] if isinstance(key, str) else key, **options)
+                lacking = tables.merge(self.spark, name, rows, [key] if isinstance(key, str) else key, **options)
             else:
                 raise RunError('`mode` must be "table", "slice", or "merge" with a `key`')
+        for column in lacking:
+            self.warn(
+                f"{table} has the column `{column}`, which the load no longer gives, so it is null in new rows and "
+                "goes stale in old ones; give it again, or drop it with ALTER TABLE ... DROP COLUMN"
+            )
 
     def write_view(self, query: str, table: str | None = None, *, comment: str | None = None) -> None:
         table = self._own(table)

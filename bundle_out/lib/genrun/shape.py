@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import tables
+from .column_types import prints_alike, widens
 from .errors import RunError
+from .fitting import widen
 from .run import Run
 from .sql import literal, quoted
 
 #: Table properties: what the stored rows depend on, and a digest of the settings that were last applied.
 IDENTITY, SETTINGS = "bundlegen.identity", "bundlegen.settings"
+#: A table property: see `Shape.earlier_types`.
+EARLIER_TYPES = "bundlegen.earlier_types"
 _START_ANEW = "give the load a new `table` and backfill it"
+
+
+class Shape(NamedTuple):
+    #: In the table's order.
+    columns: list[str]
+    #: For each column that a hashdiff covers, the types that it had before and in which its values print otherwise.
+    earlier_types: dict[str, list[str]]
 
 
 def properties_of(run: Run, table: str) -> dict[str, str]:
@@ -23,35 +34,67 @@ def properties_of(run: Run, table: str) -> dict[str, str]:
 
 
 def set_properties(run: Run, table: str, properties: Mapping[str, str]) -> None:
-    pairs = ", ".join(f"{literal(key)} = {literal(value)}" for key, value in properties.items())
-    run.spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ({pairs})").collect()
+    run.spark.sql(f"ALTER TABLE {table} SET {tables.property_clause(properties)}").collect()
 
 
 def declare(
-    run: Run, columns: Mapping[str, str], identity: Mapping[str, Any], views: Mapping[str, str], **options: Any
-) -> list[str]:
-    """Creates the load's table and views, or brings them up to date. Returns the columns in the table's order."""
-    table, digest = run.name(), sha256(json.dumps([views, options]).encode()).hexdigest()[:16]
+    run: Run,
+    columns: Mapping[str, str],
+    identity: Mapping[str, Any],
+    views: Mapping[str, str],
+    keys: Collection[str] = (),
+    **options: Any,
+) -> Shape:
+    """Creates the load's table and views, or brings them up to date. Hash keys are made of the columns in `keys`."""
+    table = run.name()
+    # The types count too, since a view would go on casting a widened column to the type that it had.
+    digest = sha256(json.dumps([views, options, columns]).encode()).hexdigest()[:16]
     properties = {**options.get("properties", {}), IDENTITY: _unredactable(identity), SETTINGS: digest}
-    present, outdated = tables.columns_of(run.spark, table), False
+    present = tables.columns_of(run.spark, table)
+    created, outdated, earlier_types = present is None, False, {}
     if present is not None:
         stored = properties_of(run, table)
         _check_identity(run, stored.get(IDENTITY), properties[IDENTITY])
-        _check_columns(run, present, columns)
+        _check_columns(run, present, columns, {*keys, *identity.get("key", ())})
+        earlier_types = _widen_columns(run, present, columns, json.loads(stored.get(EARLIER_TYPES, "{}")))
         outdated = stored.get(SETTINGS) != digest
     if present is None or len(present) < len(columns):
         present = tables.ensure_table(run.spark, table, columns, **{**options, "properties": properties})
     for view, query in views.items():
-        # Replacing a view drops the grants on it, so one that is up to date is left alone.
-        if outdated or not run.spark.catalog.tableExists(run.name(view)):
+        if not run.spark.catalog.tableExists(run.name(view)):
             run.spark.sql(f"CREATE OR REPLACE VIEW {run.name(view)} AS {run.filled(query)}").collect()
+        elif outdated or created:  # Replacing the view would drop the grants on it.
+            run.spark.sql(f"ALTER VIEW {run.name(view)} AS {run.filled(query)}").collect()
     if outdated:
-        if comment := options.get("comment"):
-            run.spark.sql(f"COMMENT ON TABLE {table} IS {literal(comment)}").collect()
-        if cluster_by := options.get("cluster_by"):
-            run.spark.sql(f"ALTER TABLE {table} CLUSTER BY ({', '.join(map(quoted, cluster_by))})").collect()
+        _apply_options(run, options)
         set_properties(run, table, properties)  # Last, so that a crash before it leaves all of this to be done again.
-    return [name.lower() for name in present]
+    return Shape([name.lower() for name in present], earlier_types)
+
+
+def _apply_options(run: Run, options: Mapping[str, Any]) -> None:
+    if options.get("comment"):
+        run.spark.sql(f"COMMENT ON TABLE {run.name()} IS {literal(options['comment'])}").collect()
+    if options.get("cluster_by"):
+        names = ", ".join(map(quoted, options["cluster_by"]))
+        run.spark.sql(f"ALTER TABLE {run.name()} CLUSTER BY ({names})").collect()
+
+
+def _widen_columns(
+    run: Run, present: Mapping[str, str], wanted: Mapping[str, str], known: Mapping[str, list[str]]
+) -> dict[str, list[str]]:
+    """Returns the earlier types: those that were known, and those of now."""
+    earlier_types, widenings = dict(known), {}
+    for name, kind in present.items():
+        column = name.lower()
+        if kind == wanted[column]:
+            continue
+        widenings[quoted(name)] = wanted[column]
+        if "hashdiff" in wanted and not prints_alike(kind, wanted[column]):
+            earlier_types[column] = [*known.get(column, []), kind]
+    if earlier_types != known:  # First, since the table forgets a type with the next commit.
+        set_properties(run, run.name(), {EARLIER_TYPES: _unredactable(earlier_types)})
+    widen(run.spark, run.name(), widenings)
+    return {column: kinds for column, kinds in earlier_types.items() if column in wanted}
 
 
 def _unredactable(identity: Mapping[str, Any]) -> str:
@@ -81,15 +124,28 @@ def _check_identity(run: Run, stored: str | None, wanted: str) -> None:
             )
 
 
-def _check_columns(run: Run, present: Mapping[str, str], wanted: Mapping[str, str]) -> None:
+def _check_columns(run: Run, present: Mapping[str, str], wanted: Mapping[str, str], keys: Collection[str]) -> None:
     for name, kind in present.items():
         if name.lower() not in wanted:
             raise RunError(
                 f"{run.table} has the column `{name}`, which the metadata no longer has, and a load drops no data; "
                 f"put it back, drop it yourself with ALTER TABLE ... DROP COLUMN, or {_START_ANEW}"
             )
-        if kind != wanted[name.lower()]:
+        new = wanted[name.lower()]
+        obstacle = type_change_obstacle(kind, new, is_key=name.lower() in keys)
+        if obstacle:
             raise RunError(
-                f"{run.table} stores `{name}` as {kind}, and the metadata now says {wanted[name.lower()]}; change it "
+                f"{run.table} stores `{name}` as {kind}, and the metadata now says {new}, {obstacle}; change it "
                 f"back and add a column of the new type under another name, or {_START_ANEW}"
             )
+
+
+def type_change_obstacle(stored: str, wanted: str, is_key: bool) -> str | None:
+    """Why a column of a generated table cannot be given another type, if it cannot."""
+    if stored == wanted:
+        return None
+    if not widens(stored, wanted):
+        return "to which it cannot be widened"
+    if is_key and not prints_alike(stored, wanted):
+        return "in which its values would get other hash keys"
+    return None

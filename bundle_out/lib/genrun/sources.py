@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
-from glob import glob
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar
 
-from . import csv_files
+from . import csv_files, json_files
 from .errors import RunError, headline
+from .fields import Fields, numbered
+from .file_contents import as_spark_path, contents, find_files, on_driver, spark_can_open, unpacked
+from .journal import READ
 from .run import Run
+from .spool import Spool
 from .sql import OPAQUE
 
 if TYPE_CHECKING:
@@ -24,22 +27,16 @@ PLACEHOLDER = re.compile(r"\{([\w.-]+)(?::([^{}]*))?\}")
 SECRET = re.compile(r"\{\{secrets/([^/{}]+)/([^/{}]+)\}\}")
 #: A `:name` in the SQL of another database, where it is group 1.
 MARKER = re.compile(OPAQUE + r"|(?<![\w:]):([A-Za-z_]\w*)", re.DOTALL)
-_REMOTE = re.compile(r"\w\w+:/")
-
-
-class Part(NamedTuple):
-    """A file of a delivery, or all of it. `header` names the columns of `rows` by position."""
-
-    origin: str
-    header: Sequence[str]
-    rows: DataFrame
-    #: Whether spaces around a value, and rows without any value, mean nothing.
-    padded: bool = False
-    advice: str = ""
 
 
 class Source:
-    def read(self, run: Run) -> list[Part]:
+    #: Whether every value comes as text.
+    is_text: ClassVar[bool] = False
+    #: Whether spaces around a value mean nothing.
+    padded: ClassVar[bool] = False
+
+    def read(self, run: Run, fields: Fields) -> list[DataFrame]:
+        """The parts of the delivery, each with the wanted fields and `gen_origin`. None at all means no delivery."""
         raise NotImplementedError
 
     def explaining(self, run: Run) -> AbstractContextManager[None]:
@@ -52,38 +49,37 @@ class Table(Source):
     name: str
     external: bool = False
 
-    def read(self, run: Run) -> list[Part]:
-        rows = run.read(self.name, external=self.external)
-        return [Part(self.name, rows.columns, rows)]
+    def read(self, run: Run, fields: Fields) -> list[DataFrame]:
+        return [fields.of_table(self.name, run.read(self.name, external=self.external))]
 
 
 @dataclass(frozen=True)
 class Query(Source):
     sql: str
 
-    def read(self, run: Run) -> list[Part]:
-        rows = run.sql(self.sql)
-        return [Part("the query", rows.columns, rows)]
+    def read(self, run: Run, fields: Fields) -> list[DataFrame]:
+        return [fields.of_table("the query", run.sql(self.sql))]
 
 
 @dataclass(frozen=True)
 class Jdbc(Source):
     options: Mapping[str, str] = field(default_factory=dict)
 
-    def read(self, run: Run) -> list[Part]:
-        options = {name: self._value(run, name, text) for name, text in self.options.items()}
-        rows = run.spark.read.format("jdbc").options(**options).load()
-        return [Part(self.options.get("dbtable", "the query"), rows.columns, rows)]
+    def read(self, run: Run, fields: Fields) -> list[DataFrame]:
+        rows = run.spark.read.format("jdbc").options(**self.filled_options(run)).load()
+        return [fields.of_table(self.options.get("dbtable", "the query"), rows)]
 
-    def _value(self, run: Run, name: str, text: str) -> str:
-        def bound(match: re.Match[str]) -> str:
-            if match[1] and re.search(r"['\\]", run.parameters[match[1]]):  # Databases differ in how to escape them.
-                raise RunError(f"the parameter `{match[1]}` holds a quote or a backslash, which a JDBC query cannot")
-            return f"'{run.parameters[match[1]]}'" if match[1] else match[0]
-
-        if secret := SECRET.fullmatch(text):
-            return str(run.dbutils.secrets.get(*secret.groups()))
-        return MARKER.sub(bound, text) if name == "query" else _filled(text, run) if name == "url" else text
+    def filled_options(self, run: Run) -> dict[str, str]:
+        options = dict(self.options)
+        for name, text in self.options.items():
+            secret = SECRET.fullmatch(text)
+            if secret:
+                options[name] = str(run.dbutils.secrets.get(*secret.groups()))
+            elif name == "query":
+                options[name] = _bound(text, run)
+            elif name == "url":
+                options[name] = _filled(text, run)
+        return options
 
 
 @dataclass(frozen=True)
@@ -92,13 +88,22 @@ class Files(Source):
     #: Whether there are days without a delivery.
     optional: bool = False
 
-    def read(self, run: Run) -> list[Part]:
-        if not (files := self._files(run)):
-            if not self.optional:
-                raise RunError(f"there is no file {_filled(self.path, run)}")
-            run.warn(f"there is no file {_filled(self.path, run)}, so nothing is staged")
+    def _files(self, run: Run) -> list[str]:
+        pattern = _filled(self.path, run)
+        files = find_files(run.spark, pattern)
+        if not files and not self.optional:
+            raise RunError(f"there is no file {pattern}")
+        if not files:
+            run.warn(f"there is no file {pattern}, so nothing is staged")
+        return files
+
+
+@dataclass(frozen=True)
+class Parquet(Files):
+    def read(self, run: Run, fields: Fields) -> list[DataFrame]:
+        files = self._files(run)
         with self.explaining(run):
-            return [self._part(run, file) for file in files]
+            return [fields.of_table(file, run.spark.read.parquet(as_spark_path(file))) for file in files]
 
     @contextmanager
     def explaining(self, run: Run) -> Iterator[None]:
@@ -107,88 +112,96 @@ class Files(Source):
         except RunError:
             raise
         except Exception:
-            with run.step("read", "find the faulty file"):
+            with run.step(READ, "find the faulty file"):
                 for file in self._files(run):
                     self._verify(run, file)
             raise
 
-    def _part(self, run: Run, file: str) -> Part:
-        raise NotImplementedError
-
     def _verify(self, run: Run, file: str) -> None:
         try:
-            self._part(run, file).rows.selectExpr("max(length(to_json(struct(*)))) AS longest").collect()
+            rows = run.spark.read.parquet(as_spark_path(file))
+            rows.selectExpr("max(length(to_json(struct(*)))) AS longest").collect()
         except Exception as error:
-            raise RunError(f"{file} cannot be read as {self._form()}: {headline(error)}") from None
-
-    def _form(self) -> str:
-        return type(self).__name__
-
-    def _files(self, run: Run) -> list[str]:
-        pattern = _filled(self.path, run)
-        if _REMOTE.match(pattern):
-            try:
-                return sorted(
-                    row[0] for row in run.spark.read.format("binaryFile").load(pattern).select("path").collect()
-                )
-            except Exception as error:
-                if "PATH_NOT_FOUND" in str(error):
-                    return []
-                raise
-        found = [Path(pattern)] if Path(pattern).exists() else map(Path, glob(pattern))  # noqa: PTH207 (it may be absolute)
-        files = (file for path in found for file in (path.iterdir() if path.is_dir() else [path]))
-        return sorted(str(file.absolute()) for file in files if file.is_file() and not file.name.startswith(("_", ".")))
-
-
-@dataclass(frozen=True)
-class Parquet(Files):
-    def _part(self, run: Run, file: str) -> Part:
-        rows = run.spark.read.parquet(file)
-        return Part(file, rows.columns, rows)
+            raise RunError(f"{file} cannot be read as Parquet: {headline(error)}") from None
 
 
 @dataclass(frozen=True)
 class Json(Files):
     array: bool = False
 
-    def _form(self) -> str:
-        return "a JSON array" if self.array else "JSON with an object on each line (see `array`)"
+    is_text = True
 
-    def _part(self, run: Run, file: str) -> Part:
-        # As text, a number keeps all its digits.
-        rows = run.spark.read.options(primitivesAsString=True, multiLine=self.array, mode="FAILFAST").json(file)
-        return Part(file, rows.columns, rows)
+    def read(self, run: Run, fields: Fields) -> list[DataFrame]:
+        spool = Spool(run, fields)
+        for file in self._files(run):
+            with on_driver(run.spark, file) as path:
+                for origin, content in contents(file, path):
+                    spool.add(origin, json_files.records(origin, content, fields, self.array))
+        return spool.parts()
 
 
 @dataclass(frozen=True)
 class Csv(Files):
     delimiter: str = ","
+    #: Empty if no value is in quotes.
     quote: str = '"'
     encoding: str = "utf-8"
     title_rows: int = 0
+    footer_rows: int = 0
+    escape: str | None = None
 
-    def _part(self, run: Run, file: str) -> Part:
-        regular = self.encoding == "utf-8" and not self.title_rows
-        if regular and (_REMOTE.match(file) or csv_files.is_regular(file, self.delimiter, self.quote)):
-            rows = run.spark.read.options(
-                header=True, sep=self.delimiter, quote=self.quote, escape=self.quote, multiLine=True, mode="FAILFAST"
-            ).csv(file)
-            header = rows.columns
-        else:
-            header, *records = self._records(run, file)
-            rows = run.spark.createDataFrame(records, ", ".join(f"c{number} string" for number in range(len(header))))
-        return Part(file, header, rows, padded=True, advice=", or check `delimiter` and `title_rows`")
+    is_text = True
+    padded = True
 
-    def _verify(self, run: Run, file: str) -> None:
-        for _ in self._records(run, file):
-            pass
+    def read(self, run: Run, fields: Fields) -> list[DataFrame]:
+        parts, spool = [], Spool(run, fields)
+        for file in self._files(run):
+            with on_driver(run.spark, file) as path:
+                for origin, content in contents(file, path):
+                    records = csv_files.records(origin, content, self._layout())
+                    header = next(records)
+                    places = fields.places(origin, header)
+                    fields.require(origin, header, ", or check `delimiter` and `title_rows`")
+                    if spark_can_open(file) and self._is_plain(path, len(header)):
+                        parts.append(fields.select(file, header, self._read_by_spark(run, file, len(header))))
+                    else:
+                        spool.add(origin, csv_files.picked(records, places))
+        return parts + spool.parts()
 
-    def _records(self, run: Run, file: str) -> Iterator[list[str]]:
-        content = run.spark.read.format("binaryFile").load(file).collect()[0].content if _REMOTE.match(file) else None
-        return csv_files.records(file, content, self.encoding, self.title_rows, self.delimiter, self.quote)
+    def _layout(self) -> csv_files.CsvLayout:
+        escape = None if self.escape == self.quote else self.escape  # A doubled quote is always understood.
+        return csv_files.CsvLayout(self.delimiter, self.quote, escape, self.encoding, self.title_rows, self.footer_rows)
+
+    def _is_plain(self, path: Path, width: int) -> bool:
+        with unpacked(path) as content:
+            return csv_files.is_plain(content, self._layout(), width)
+
+    def _read_by_spark(self, run: Run, file: str, width: int) -> DataFrame:
+        names = numbered(width)
+        reader = run.spark.read.schema(", ".join(f"{name} string" for name in names)).options(
+            header=True, sep=self.delimiter, quote=self.quote, escape=self.quote, multiLine=True, mode="FAILFAST"
+        )
+        # Like `csv_files.records`, this leaves out the rows of nothing but delimiters.
+        return reader.csv(as_spark_path(file)).where(" OR ".join(f"trim({name}) <> ''" for name in names))
 
 
 def _filled(text: str, run: Run) -> str:
-    return PLACEHOLDER.sub(
-        lambda match: datetime.fromisoformat(run.dt).strftime(match[2]) if match[2] else run.parameters[match[1]], text
-    )
+    def value(placeholder: re.Match[str]) -> str:
+        name, form = placeholder.groups()
+        if form:
+            return datetime.fromisoformat(run.dt).strftime(form)
+        return run.parameters[name]
+
+    return PLACEHOLDER.sub(value, text)
+
+
+def _bound(query: str, run: Run) -> str:
+    def value(marker: re.Match[str]) -> str:
+        name = marker[1]
+        if not name:
+            return marker[0]
+        if re.search(r"['\\]", run.parameters[name]):  # Databases differ in how to escape them.
+            raise RunError(f"the parameter `{name}` holds a quote or a backslash, which a JDBC query cannot")
+        return f"'{run.parameters[name]}'"
+
+    return MARKER.sub(value, query)

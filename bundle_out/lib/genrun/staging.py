@@ -6,11 +6,12 @@ from collections.abc import Collection, Mapping
 
 from .deliveries import empty_deliveries, load_time, load_times, note_empty_delivery, timestamp
 from .errors import RunError
-from .fields import delivered_fields
 from .generated import GeneratedTable
 from .journal import READ
+from .parsing import Notation
 from .sources import Source
 from .sql import name_parts, quoted
+from .typed_delivery import read_delivery
 
 
 def stage(
@@ -19,13 +20,14 @@ def stage(
     query: str,
     *,
     fields: Mapping[str, str],
+    notation: Notation | None = None,
     optional: Collection[str] = (),
     dated: bool = True,
     snapshot: bool = True,
     quarantine: bool = False,
     time_zone: str = "UTC",
 ) -> None:
-    """The query types the view `gen_delivery`, which has each of the source's `fields` under its column's name.
+    """The query reads the view `gen_delivery`, which has the source's `fields`; see `read_delivery`.
 
     A source that is not `dated` shows the present, whatever `dt` says.
     """
@@ -50,12 +52,12 @@ def stage(
                     )
                 run.leave_unchanged()
                 return
-        if not (parts := source.read(run)):
+        delivery = read_delivery(table, source, fields, optional, notation, time_zone)
+        if delivery is None:
             if now in staged:
                 run.warn(f"the slice that was staged for {run.dt} before is kept")
             run.leave_unchanged()
             return
-        delivery = delivered_fields(table, parts, fields, optional)
         delivery.createOrReplaceTempView("gen_delivery")
     with source.explaining(run):
         rows = table.checked(run.transform(query), quarantine)

@@ -32,34 +32,17 @@ with genrun.notebook(
         table,
         genrun.sources.Csv(path="{landing}/{dt}/customer.csv", delimiter=";"),
         genrun.Sql("""
-            WITH parsed AS (
-                SELECT
-                    `customer_id`,
-                    `name`,
-                    `city`,
-                    CAST(try_to_timestamp(`born`, 'dd.MM.yyyy') AS date) AS `born`,
-                    `born` AS `gen_raw_born`,
-                    CASE WHEN `credit` RLIKE '^[+-]?[0-9]*(,[0-9]{0,2}0*)?$' AND `credit` RLIKE '[0-9]' THEN try_cast(replace(`credit`, ',', '.') AS decimal(10,2)) END AS `credit`,
-                    `credit` AS `gen_raw_credit`,
-                    gen_origin
-                FROM gen_delivery
-            )
+            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault says why.
             SELECT
                 `customer_id`,
                 `name`,
                 `city`,
                 `born`,
                 `credit`,
-                -- A value that does not parse must never pass for a null.
-                CASE
-                    WHEN `born` IS NULL AND `gen_raw_born` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_born` AS STRING), '" in the column `born` is no date as dd.MM.yyyy')
-                    WHEN `credit` IS NULL AND `gen_raw_credit` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_credit` AS STRING), '" in the column `Credit Limit` is no decimal(10,2) with the decimal mark ","; see `decimal` and `thousands`')
-                END AS gen_fault,
+                gen_fault,
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_customer' AS record_source
-            FROM parsed
+            FROM gen_delivery
         """, ":gen_load_ts"),
         fields={
             "customer_id": "customer_id",
@@ -68,4 +51,5 @@ with genrun.notebook(
             "born": "born",
             "credit": "Credit Limit",
         },
+        notation=genrun.Notation(decimal=",", formats={"born": "dd.MM.yyyy"}),
     )

@@ -33,23 +33,7 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
         table,
         genrun.sources.Csv(path="{landing}/{dt}/order_line.csv"),
         genrun.Sql("""
-            WITH parsed AS (
-                SELECT
-                    CASE WHEN `order_id` RLIKE '^[+-]?[0-9]*([.]0*)?$' AND `order_id` RLIKE '[0-9]' THEN try_cast(split_part(`order_id`, '.', 1) AS bigint) END AS `order_id`,
-                    `order_id` AS `gen_raw_order_id`,
-                    CASE WHEN `line_no` RLIKE '^[+-]?[0-9]*([.]0*)?$' AND `line_no` RLIKE '[0-9]' THEN try_cast(split_part(`line_no`, '.', 1) AS int) END AS `line_no`,
-                    `line_no` AS `gen_raw_line_no`,
-                    `customer_id`,
-                    CASE WHEN `ordered_on` RLIKE '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN try_cast(`ordered_on` AS date) END AS `ordered_on`,
-                    `ordered_on` AS `gen_raw_ordered_on`,
-                    `sku`,
-                    CASE WHEN `quantity` RLIKE '^[+-]?[0-9]*([.]0*)?$' AND `quantity` RLIKE '[0-9]' THEN try_cast(split_part(`quantity`, '.', 1) AS int) END AS `quantity`,
-                    `quantity` AS `gen_raw_quantity`,
-                    CASE WHEN `unit_price` RLIKE '^[+-]?[0-9]*([.][0-9]{0,2}0*)?$' AND `unit_price` RLIKE '[0-9]' THEN try_cast(`unit_price` AS decimal(10,2)) END AS `unit_price`,
-                    `unit_price` AS `gen_raw_unit_price`,
-                    gen_origin
-                FROM gen_delivery
-            )
+            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault says why.
             SELECT
                 `order_id`,
                 `line_no`,
@@ -58,22 +42,10 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
                 `sku`,
                 `quantity`,
                 `unit_price`,
-                -- A value that does not parse must never pass for a null.
-                CASE
-                    WHEN `order_id` IS NULL AND `gen_raw_order_id` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_order_id` AS STRING), '" in the column `order_id` is no bigint; see `decimal` and `thousands`')
-                    WHEN `line_no` IS NULL AND `gen_raw_line_no` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_line_no` AS STRING), '" in the column `line_no` is no int; see `decimal` and `thousands`')
-                    WHEN `ordered_on` IS NULL AND `gen_raw_ordered_on` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_ordered_on` AS STRING), '" in the column `ordered_on` is no date as yyyy-MM-dd; see `date_format`')
-                    WHEN `quantity` IS NULL AND `gen_raw_quantity` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_quantity` AS STRING), '" in the column `quantity` is no int; see `decimal` and `thousands`')
-                    WHEN `unit_price` IS NULL AND `gen_raw_unit_price` IS NOT NULL THEN concat(
-                        gen_origin, ': "', CAST(`gen_raw_unit_price` AS STRING), '" in the column `unit_price` is no decimal(10,2) with the decimal mark "."; see `decimal` and `thousands`')
-                END AS gen_fault,
+                gen_fault,
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_order' AS record_source
-            FROM parsed
+            FROM gen_delivery
         """, ":gen_load_ts"),
         fields={
             "order_id": "order_id",
@@ -84,5 +56,6 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
             "quantity": "quantity",
             "unit_price": "unit_price",
         },
+        notation=genrun.Notation(),
         snapshot=False,
     )

@@ -29,25 +29,20 @@ with genrun.notebook(
         table,
         genrun.sources.Json(path="{landing}/{dt}/product.json"),
         genrun.Sql("""
-            WITH parsed AS (
-                SELECT
-                    `sku`,
-                    `title`,
-                    `category`,
-                    gen_origin
-                FROM gen_delivery
-            )
+            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault says why.
             SELECT
                 `sku`,
                 `title`,
                 `category`,
+                gen_fault,
                 CAST(:gen_load_ts AS TIMESTAMP) AS load_ts,
                 'stg_product' AS record_source
-            FROM parsed
+            FROM gen_delivery
         """, ":gen_load_ts"),
         fields={
             "sku": "sku",
             "title": "title",
             "category": "category",
         },
+        notation=genrun.Notation(),
     )

@@ -46,11 +46,11 @@ with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") 
             ),
             typed AS (
                 SELECT
-                    CAST(`order_id` AS bigint) AS `order_id`,
-                    CAST(`line_no` AS int) AS `line_no`,
-                    CAST(`ordered_on` AS date) AS `ordered_on`,
-                    CAST(`quantity` AS int) AS `quantity`,
-                    CAST(quantity * unit_price AS decimal(12,2)) AS `amount`,
+                    `order_id` AS `order_id`,
+                    `line_no` AS `line_no`,
+                    `ordered_on` AS `ordered_on`,
+                    `quantity` AS `quantity`,
+                    quantity * unit_price AS `amount`,
                     `hk_customer` AS `gen_customer_key`,
                     `hk_product` AS `gen_product_key`,
                     load_ts, gen_record_source

@@ -33,8 +33,18 @@ def _encoding(name: str) -> str:
 
 
 def _character(text: str) -> str:
-    if len(text := "\t" if text in ("tab", r"\t") else text) != 1 or text in "\r\n":
+    if text in ("tab", r"\t"):
+        return "\t"
+    if len(text) != 1 or text in "\r\n":
         raise ValueError(f"`{text}` is not one character, or `tab`")
+    return text
+
+
+def _quote(text: str) -> str:
+    if text.lower() in ("none", ""):
+        return ""
+    if len(text) != 1 or text.isspace():
+        raise ValueError(f"`{text}` is not one character, or `none`")
     return text
 
 
@@ -90,12 +100,23 @@ class Csv(Notation, Files):
 
     delimiter: Character = ","
     """What separates fields: one character, or `tab`."""
-    quote: Character = '"'
-    """What encloses a field. Inside one, it is doubled."""
+    quote: Annotated[str, AfterValidator(_quote)] = '"'
+    """What encloses a field, or `none` if quotes are text like any other. Inside a field, it is doubled."""
+    escape: Character | None = None
+    """What stands before a quote, a delimiter or itself to make it part of a value, such as a backslash."""
     encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
     """The files' encoding."""
     title_rows: NonNegativeInt = 0
     """How many lines stand above the header."""
+    footer_rows: NonNegativeInt = 0
+    """How many lines stand below the data, such as a totals row. Empty lines at the very end do not count."""
+
+    @model_validator(mode="after")
+    def _characters_differ(self) -> Self:
+        for key, character in (("quote", self.quote), ("escape", self.escape)):
+            if character == self.delimiter:
+                raise Invalid(f"`{key}` and `delimiter` must differ", key)
+        return self
 
 
 class Jdbc(Settings):

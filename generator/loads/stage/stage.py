@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, model_validator
@@ -23,8 +23,7 @@ from generator.loads.common.columns import (
 from generator.loads.common.generated import GeneratedKind, refuse
 from generator.loads.common.program import Program, Reading
 from generator.loads.common.scope import Scope
-from generator.loads.stage._parsing import parser
-from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, query_reading, table_reading
+from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, Notation, query_reading, table_reading
 from generator.model.hashing import Value
 from generator.model.names import Table
 from generator.model.settings import Invalid, Settings, Text, exactly_one
@@ -148,16 +147,14 @@ class Stage(GeneratedKind):
             if chained := derived.keys() & used:
                 refuse(scope, f"`{min(chained)}` is derived itself; an expression sees the source's columns", *path)
             require(scope, used, read, self.name, *path)
-        notation = settings.csv or settings.json_
         query = self.sql(
             scope,
-            parsers={name: parser(f"`{name}`", each.type, notation, each.format) for name, each in read.items()},
-            fallible=[name for name, column in read.items() if column.type != "string"],
             derived={name: enclosed(sql) for name, sql in derived.items()},
             literal=literal,
         )
         arguments = {
             "fields": {name: column.from_ or name for name, column in read.items()},
+            "notation": self._notation(),
             "optional": [name for name, column in read.items() if column.optional],
             "dated": None if (reading.dated if settings.dated is None else settings.dated) else False,
             "snapshot": None if settings.delivery == "snapshot" else False,
@@ -168,6 +165,17 @@ class Stage(GeneratedKind):
         declared = self.declaration(scope, self.types.items(), identity, {})
         declared["options"].setdefault("cluster_by", ["load_ts"])  # So that reading one delivery skips the others.
         return Program("loads/stage.py.j2", "stage", (query,), reading.inputs, reading, arguments=arguments, **declared)
+
+    def _notation(self) -> dict[str, Any]:
+        """The arguments of its `genrun.Notation`."""
+        source = self.stage.csv or self.stage.json_ or Notation()
+        usual = {"date": source.date_format, "timestamp": source.timestamp_format}
+        formats = {}
+        for name, column in self.stage.columns.items():
+            pattern = column.format or usual.get(column.type)
+            if pattern and not column.sql:
+                formats[name] = pattern
+        return {**source.model_dump(include={"decimal", "thousands"}, exclude_defaults=True), "formats": formats}
 
     def _reading(self, scope: Scope) -> Reading:
         settings = self.stage

@@ -100,12 +100,13 @@ class Fact(GeneratedKind):
 
 
 def _value(scope: Scope, events: Events, name: str, column: Column) -> str:
+    """It is not cast here, which would round it: genrun gives it its type, or fails."""
     path = ("fact", "columns", name)
     if not column.sql:
-        return f"CAST({events.use(scope, (column.from_ or name).lower(), *path)} AS {column.type})"
+        return events.use(scope, (column.from_ or name).lower(), *path)
     for needed in columns_in(scope, column.sql, *path, "sql"):
         events.use(scope, needed, *path, "sql")
-    return f"CAST({enclosed(column.sql)} AS {column.type})"
+    return enclosed(column.sql)
 
 
 def _lookup(scope: Scope, events: Events, reference: Reference, index: int) -> Lookup:

@@ -94,18 +94,13 @@ def test_jdbc_reads_another_database(workdir, local, spark, monkeypatch):
 
 
 def test_jdbc_options_get_their_secrets_and_parameters():
-    seen = {}
-    reader = SimpleNamespace(
-        options=lambda **given: seen.update(given) or reader, load=lambda: SimpleNamespace(columns=[])
-    )
     run = SimpleNamespace(
-        spark=SimpleNamespace(read=SimpleNamespace(format=lambda _: reader)),
         dbutils=SimpleNamespace(secrets=SimpleNamespace(get=lambda scope, key: f"{key} of {scope}")),
         parameters={"dt": "2026-03-01", "host": "db"},
     )
     source = Jdbc({"url": "jdbc:x://{host}", "query": "select 'it''s :dt', a::int, :dt", "password": "{{secrets/a/b}}"})
-    source.read(run)
+    seen = source.filled_options(run)
     assert seen == {"url": "jdbc:x://db", "query": "select 'it''s :dt', a::int, '2026-03-01'", "password": "b of a"}
     run.parameters["dt"] = "it's"
     with pytest.raises(RunError, match="holds a quote"):
-        source.read(run)
+        source.filled_options(run)

@@ -1,0 +1,92 @@
+"""Reads a delivery, and gives each of its columns the type that the stage declares."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+from .column_types import is_number, is_text, type_name
+from .conversions import Conversion, as_text, conversion, converted, trimmed
+from .deliveries import load_time, timestamp
+from .fields import ORIGIN, Fields
+from .generated import GeneratedTable
+from .parsing import Notation, expected, parsed
+from .sources import Source
+from .sql import literal, quoted
+from .tables import as_view
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def read_delivery(
+    table: GeneratedTable,
+    source: Source,
+    names: Mapping[str, str],
+    optional: Collection[str],
+    notation: Notation | None,
+    time_zone: str,
+) -> DataFrame | None:
+    """The source's fields under their columns' names, with `gen_origin` and `gen_fault`. None if there is no delivery.
+
+    Without a notation, only nested values and spaces are dealt with, and the stage's query must type the values.
+    """
+    marks = {}
+    for column in names:
+        if notation and notation.decimal != "." and is_number(table.types[column]):
+            marks[column] = notation.decimal
+    fields = Fields(names, optional, marks)
+    parts = source.read(table.run, fields)
+    _warn_of_gaps(table, fields)
+
+    # A union would cast the columns of files that differ in their types, so each sort is converted by itself.
+    sorts: dict[str, DataFrame] = {}
+    for part in parts:
+        sort = part.schema.simpleString()
+        sorts[sort] = sorts[sort].union(part) if sort in sorts else part
+    delivery = None
+    for rows in sorts.values():
+        conversions = {}
+        for column, name in names.items():
+            given, wanted = rows.schema[column].dataType, table.types[column]
+            conversions[column] = _conversion(source, column, name, given, wanted, notation, time_zone)
+        typed = converted(rows, conversions, as_view(rows))
+        delivery = typed if delivery is None else delivery.union(typed)
+    return delivery
+
+
+def _conversion(
+    source: Source, column: str, name: str, given: Any, wanted: str, notation: Notation | None, time_zone: str
+) -> Conversion:
+    value, kind = quoted(column), type_name(given)
+    if wanted == "string" and source.padded:
+        return Conversion(trimmed(value))
+    text = trimmed(value) if is_text(kind) else as_text(value, given)
+    if not notation:
+        return Conversion(text if is_text(kind) != (wanted == "string") else value)
+
+    def is_no(what: str) -> str:
+        return literal(f'" in the column `{name}` is no {what}')
+
+    before, pattern = f"{ORIGIN}, ': \"'", notation.formats.get(column)
+    if wanted == "string" or (wanted == "binary" and not source.is_text) or not (is_text(kind) or pattern):
+        return conversion(value, given, wanted, before, is_no(f"{wanted}; declare a type that holds it exactly"))
+    what = expected(wanted, notation, pattern) if source.is_text or pattern else wanted
+    return Conversion(parsed(text, wanted, notation, pattern, time_zone), text, before, is_no(what))
+
+
+def _warn_of_gaps(table: GeneratedTable, fields: Fields) -> None:
+    """`optional` is meant for deliveries from before a column was added. It must not hide that one was renamed."""
+    if not fields.missing:
+        return
+    now = timestamp(load_time(table.run))
+    counts = [f"count({quoted(column)}) AS {quoted(column)}" for column in fields.missing]
+    previous = f"SELECT max(load_ts) AS gen_previous FROM {table.name} WHERE load_ts < {now}"
+    rows = f"{table.name} LEFT SEMI JOIN ({previous}) previous ON load_ts = gen_previous"
+    values = table.run.spark.sql(f"SELECT {', '.join(counts)} FROM {rows}").collect()[0]
+    for (column, origin), count in zip(fields.missing.items(), values, strict=True):
+        if count:
+            table.run.warn(
+                f"{origin} has no column `{fields.names[column]}`, which had values in the delivery before; it is "
+                "`optional`, so it is staged as null"
+            )

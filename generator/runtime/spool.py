@@ -1,0 +1,89 @@
+"""Hands the rows that Python has read from files over to Spark, with only a batch of them in memory at a time."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from .errors import RunError, headline
+from .fields import ORIGIN, Fields, numbered
+from .run import Run
+from .sql import name_parts, quoted
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+#: How many characters are held before they are written. Spark Connect takes no message of over 128 MB.
+BATCH = 2**24
+#: pyspark converts each value of a local DataFrame in Python, so rows travel in blocks, each as one JSON text.
+_BLOCK_ROWS = 256
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+class Spool:
+    """More than one batch goes through a scratch table: serverless compute reads no file on the driver's disk."""
+
+    def __init__(self, run: Run, fields: Fields) -> None:
+        self._run, self._fields = run, fields
+        self._blocks: list[tuple[str, str]] = []
+        self._size = 0
+        self._is_used, self._has_table = False, False
+        # Named after the delivery, so that a rerun replaces what a killed run has left.
+        *schema, table = name_parts(run.name())
+        self._table = quoted(*schema, f"{table}_gen_{re.sub('[^0-9]', '', run.dt)}")
+
+    def add(self, origin: str, rows: Iterable[Sequence[str | None]]) -> None:
+        """Each row has a text or None for each of the fields."""
+        self._is_used = True
+        remaining = iter(rows)
+        while block := list(islice(remaining, _BLOCK_ROWS)):
+            text = json.dumps(block, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+            if not text.isascii() and _HALF_CHARACTER.search(text):
+                self._refuse_half_character(origin, block)
+            self._blocks.append((origin, text))
+            self._size += len(text)
+            if self._size >= BATCH:
+                self._write()
+
+    def parts(self) -> list[DataFrame]:
+        """All the rows as one part of a delivery, or no part if no file was added."""
+        if not self._is_used:
+            return []
+        if self._has_table:
+            self._write()
+            rows = self._run.spark.table(self._table)
+        else:
+            rows = self._batch()
+        return [rows.toDF(*self._fields.names, ORIGIN)]
+
+    def _batch(self) -> DataFrame:
+        blocks = self._run.spark.createDataFrame(self._blocks, f"{ORIGIN} string, block string")
+        rows = blocks.selectExpr(ORIGIN, "explode(from_json(block, 'array<array<string>>')) AS texts")
+        values = [f"texts[{place}] AS {name}" for place, name in enumerate(numbered(len(self._fields.names)))]
+        return rows.selectExpr(*values, ORIGIN)
+
+    def _write(self) -> None:
+        writer = self._batch().write.format("delta")
+        if self._has_table:
+            writer.mode("append").saveAsTable(self._table)
+        else:
+            self._has_table = True
+            self._run.cleanup.callback(self._drop)
+            writer.mode("overwrite").option("overwriteSchema", "true").saveAsTable(self._table)
+        self._blocks, self._size = [], 0
+
+    def _drop(self) -> None:
+        try:
+            self._run.spark.sql(f"DROP TABLE IF EXISTS {self._table}").collect()
+        except Exception as error:
+            self._run.warn(f"the scratch table {self._table} is left behind: {headline(error)}")
+
+    def _refuse_half_character(self, origin: str, block: Iterable[Sequence[str | None]]) -> None:
+        """JSON can spell half of an emoji, and Spark would store a question mark."""
+        for row in block:
+            for name, text in zip(self._fields.names.values(), row, strict=True):
+                if text and _HALF_CHARACTER.search(text):
+                    raise RunError(f"{origin}: {json.dumps(text[:200])} in the column `{name}` has half a character")
