@@ -2,7 +2,7 @@
 
 import pytest
 
-from generator.runtime.sql import fill
+from generator.runtime.handwritten import fill
 from generator.templating import Templates
 
 pytestmark = pytest.mark.engine
