@@ -84,8 +84,9 @@ def tables(
 ) -> None:
     """Propose stages, delete detection, hubs, links and satellites for source tables that are new to the project."""
     from generator.importers.proposal import Notes
-    from generator.importers.tables import Choices, propose_tables
+    from generator.importers.tables import propose_tables
     from generator.importers.tables_ddl import read_ddl
+    from generator.importers.tables_known import Choices
     from generator.importers.tables_source import catalog_tables
 
     notes, dialect = Notes(), dialect.lower()
@@ -103,19 +104,30 @@ def tables(
 
 
 def _carry_out(proposal: "Proposal", metadata: Path, dry_run: bool) -> None:
+    if dry_run:
+        _show(proposal, metadata)
+        closing = "Nothing was written."
+    else:
+        _write(proposal, metadata)
+        closing = f"Next: {next_command('build', metadata)}."
+    print(proposal.summary, *proposal.notes.lines(), sep="\n")
+    if proposal.files:
+        print(f"\n{closing}")
+
+
+def _show(proposal: "Proposal", metadata: Path) -> None:
+    for name, content in proposal.files.items():
+        is_a_copy = name.startswith("_")  # It may be a wheel or a jar.
+        print(f"# {(metadata / name).as_posix()}")
+        print("" if is_a_copy else content.decode())
+
+
+def _write(proposal: "Proposal", metadata: Path) -> None:
     from generator.importers.proposal import has_project, write_new
 
     is_new = not has_project(metadata)
-    if not dry_run:
-        write_new(metadata, proposal.files)
-    for name, content in proposal.files.items():
-        path = (metadata / name).as_posix()
-        if not dry_run:
-            print(f"Wrote {path}")
-        else:
-            print(f"# {path}\n{'' if name.startswith('_') else content.decode()}")
-    if is_new and proposal.files and not dry_run:
+    write_new(metadata, proposal.files)
+    for name in proposal.files:
+        print(f"Wrote {(metadata / name).as_posix()}")
+    if is_new and proposal.files:  # Now that the folder holds a project, this adds only the set-up around it.
         write_starter(metadata, "")
-    print(proposal.summary, *proposal.notes.lines(), sep="\n")
-    if proposal.files:
-        print(f"\n{'Nothing was written.' if dry_run else 'Next: ' + next_command('build', metadata) + '.'}")

@@ -16,10 +16,13 @@ from generator.model.cron import fires_twice
 from generator.model.settings import Settings
 from generator.model.triggers import Schedule, Trigger
 
+#: The API's name for a trigger's waits, and ours.
 _WAITS = {
     "min_time_between_triggers_seconds": "min_time_between",
     "wait_after_last_change_seconds": "wait_after_last_change",
 }
+#: A build refuses these events without their threshold.
+_THRESHOLDS = {"duration": "expected_duration", "backlog": "max_backlog"}
 
 
 def duration(seconds: Any) -> str | None:
@@ -29,7 +32,11 @@ def duration(seconds: Any) -> str | None:
     """
     if not isinstance(seconds, int) or not 0 < seconds < 2**31:
         return None
-    return next(f"{seconds // size}{unit}" for unit, size in (("h", 3600), ("m", 60), ("s", 1)) if not seconds % size)
+    if seconds % 3600 == 0:
+        return f"{seconds // 3600}h"
+    if seconds % 60 == 0:
+        return f"{seconds // 60}m"
+    return f"{seconds}s"
 
 
 def fits(model: type[Settings], data: Any) -> bool:
@@ -39,27 +46,46 @@ def fits(model: type[Settings], data: Any) -> bool:
 
 
 def take_alerts(fields: dict[str, Any], mutes: bool = True) -> dict[str, Any]:
-    thresholds = _take_thresholds(fields)
-    emails, hooks = fields.get("email_notifications", {}), fields.get("webhook_notifications", {})
-    notify: dict[str, Any] = {}
-    for event, key in EVENTS.items():
-        recipients = {"email": emails.get(key), "destinations": [hook["id"] for hook in hooks.get(key, ())]}
-        to = OneLine((name, items) for name, items in recipients.items() if items)
-        needs = {"duration": "expected_duration", "backlog": "max_backlog"}.get(event)
-        if to and fits(Notify, {event: to}) and (not needs or needs in thresholds):
-            notify[event] = to
-            emails.pop(key, None)
-            hooks.pop(key, None)
-    if mutes and (
-        muted := [name for name, key in MUTES.items() if fields.get("notification_settings", {}).get(key) is True]
-    ):
+    alerts = _take_thresholds(fields)
+    notify = _take_recipients(fields, thresholds=alerts)
+    muted = _take_mutes(fields) if mutes else []
+    if muted:
         notify["mute"] = muted
-        for name in muted:
-            del fields["notification_settings"][MUTES[name]]
+    if notify:
+        alerts["notify"] = notify
     for key in ("email_notifications", "webhook_notifications", "notification_settings"):
         if fields.get(key) == {}:
             del fields[key]
-    return thresholds | ({"notify": notify} if notify else {})
+    return alerts
+
+
+def _take_recipients(fields: dict[str, Any], thresholds: dict[str, Any]) -> dict[str, Any]:
+    emails = fields.get("email_notifications", {})
+    hooks = fields.get("webhook_notifications", {})
+    notify = {}
+    for event, key in EVENTS.items():
+        if event in _THRESHOLDS and _THRESHOLDS[event] not in thresholds:
+            continue
+        recipients = OneLine()
+        if emails.get(key):
+            recipients["email"] = emails[key]
+        if hooks.get(key):
+            recipients["destinations"] = [hook["id"] for hook in hooks[key]]
+        if recipients and fits(Notify, {event: recipients}):
+            notify[event] = recipients
+            emails.pop(key, None)
+            hooks.pop(key, None)
+    return notify
+
+
+def _take_mutes(fields: dict[str, Any]) -> list[str]:
+    settings = fields.get("notification_settings", {})
+    muted = []
+    for name, key in MUTES.items():
+        if settings.get(key) is True:  # It may also be a `${var.NAME}`, which stays.
+            muted.append(name)
+            del settings[key]
+    return muted
 
 
 def _take_thresholds(fields: dict[str, Any]) -> dict[str, Any]:
@@ -68,7 +94,8 @@ def _take_thresholds(fields: dict[str, Any]) -> dict[str, Any]:
         if rule["metric"] == "RUN_DURATION_SECONDS":
             thresholds["expected_duration"] = duration(rule["value"]) or rule["value"]
         else:
-            thresholds.setdefault("max_backlog", OneLine())[rule["metric"].rpartition("_")[2].lower()] = rule["value"]
+            unit = rule["metric"].rpartition("_")[2].lower()  # as in STREAMING_BACKLOG_BYTES
+            thresholds.setdefault("max_backlog", OneLine())[unit] = rule["value"]
     if not fits(Alerts, thresholds):
         return {}
     fields.pop("health", None)
@@ -77,7 +104,8 @@ def _take_thresholds(fields: dict[str, Any]) -> dict[str, Any]:
 
 def take_start(fields: dict[str, Any], notes: Notes) -> dict[str, Any]:
     """A workflow's `schedule` or `trigger`. Runs that can share a day get their own `dt`."""
-    for start in (fields.get(key, {}) for key in ("schedule", "trigger", "continuous")):
+    for key in ("schedule", "trigger", "continuous"):
+        start = fields.get(key, {})
         # Stated, it would beat development mode, and every developer's copy would run.
         if start.get("pause_status") == "UNPAUSED":
             del start["pause_status"]
@@ -89,7 +117,7 @@ def take_start(fields: dict[str, Any], notes: Notes) -> dict[str, Any]:
         return {}
     del fields["trigger"]
     daily = trigger.get("periodic", {}).get("unit") in ("days", "weeks")
-    return {"trigger": trigger} | _run_settings("pause_status" in given, not daily)
+    return {"trigger": trigger} | _run_settings(paused="pause_status" in given, often=not daily)
 
 
 def _schedule(given: dict[str, Any], notes: Notes) -> dict[str, Any]:
@@ -101,16 +129,28 @@ def _schedule(given: dict[str, Any], notes: Notes) -> dict[str, Any]:
         notes.to_check.append(f"the schedule is `paused`, since `{given['pause_status']}` has no value here")
     if "sql_condition" in given:
         notes.left_out.append("`schedule.sql_condition`: the schedule now fires whatever the query says")
-    return {"schedule": schedule} | _run_settings("pause_status" in given, fires_twice(schedule["cron"], "day"))
+    often = fires_twice(schedule["cron"], "day")
+    return {"schedule": schedule} | _run_settings(paused="pause_status" in given, often=often)
 
 
 def _trigger(fields: dict[str, Any]) -> OneLine:
-    names = _WAITS | {"table_names": "tables"}
-    return OneLine(
-        (names.get(key, key), duration(value) or value if key in _WAITS else value.lower() if key == "unit" else value)
-        for key, value in fields.items()
-    )
+    trigger = OneLine()
+    for key, value in fields.items():
+        if key in _WAITS:
+            trigger[_WAITS[key]] = duration(value) or value
+        elif key == "table_names":
+            trigger["tables"] = value
+        elif key == "unit":
+            trigger[key] = value.lower()
+        else:
+            trigger[key] = value
+    return trigger
 
 
 def _run_settings(paused: bool, often: bool) -> dict[str, Any]:
-    return ({"paused": True} if paused else {}) | ({"grain": "instant"} if often else {})
+    settings: dict[str, Any] = {}
+    if paused:
+        settings["paused"] = True
+    if often:
+        settings["grain"] = "instant"
+    return settings

@@ -4,24 +4,26 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from generator.analyze.binding import working_task
 from generator.bundle.compute import DEPLOYED
-from generator.importers.job_source import Source, matches, section
+from generator.importers.job_source import JobSource, matches, section
 from generator.importers.proposal import claim
+from generator.jobs.references import variable
 from generator.loads.task import PATH_KEYS
 from generator.model.files import FILES, in_project
 from generator.model.names import as_key
 
+#: A notebook's path may go without the ending that its file has.
 _NOTEBOOK_ENDINGS = ("", ".py", ".sql", ".ipynb", ".scala", ".r")
-_DEPENDENCY_FILE = re.compile(r"(-r )?((\.\.?/|\$\{).*|\S+\.(whl|jar|txt))")
+#: A line for pip that names a file or a folder, and not a package.
+_DEPENDENCY_FILE = re.compile(r"(-r )?(?P<path>(\.\.?/|\$\{).*|\S+\.(whl|jar|txt))")
 
 
 @dataclass(frozen=True)
 class JobFiles:
-    source: Source
+    source: JobSource
     #: Variable names in use, in lower case.
     taken: set[str]
     #: By their path in the metadata folder.
@@ -31,53 +33,73 @@ class JobFiles:
 
     def relocate(self, settings: dict[str, Any]) -> None:
         """Rewrites the job's paths in place."""
-        tasks = [working_task(task) for task in settings["tasks"]]
-        for task in tasks:
-            for holder, key in _code_paths(task):
-                if "git_source" in settings and in_project(holder.get(key, "")):
-                    holder.setdefault("source", "GIT")
-                if holder.get("source") != "GIT" and key in holder:
-                    holder[key] = self._located(holder[key], _NOTEBOOK_ENDINGS if key == "notebook_path" else ("",))
+        for task in map(working_task, settings["tasks"]):
+            self._relocate_code(task, has_git_source="git_source" in settings)
             for library in task.get("libraries", ()):
                 for kind in library.keys() & {"whl", "jar", "requirements"}:
                     library[kind] = self._located(library[kind])
-        for holder in settings.get("job_clusters", ()):
-            for script in section(holder, "new_cluster").get("init_scripts", ()):
-                if location := script.get("workspace"):
+        for cluster in settings.get("job_clusters", ()):
+            for script in section(cluster, "new_cluster").get("init_scripts", ()):
+                location = script.get("workspace")
+                if location:
                     location["destination"] = self._located(location["destination"])
         for environment in settings.get("environments", ()):
             spec = section(environment, "spec")
             for key in spec.keys() & {"dependencies", "java_dependencies"}:
                 spec[key] = [self._dependency(line) for line in spec[key]]
 
-    def _dependency(self, line: str) -> str:
-        if not (match := _DEPENDENCY_FILE.fullmatch(line)) or not _in_bundle(match[2]):
-            return line
-        return self._located(match[2], ("",) if line.endswith((".whl", ".jar", ".txt")) else (), missing_as=line)
+    def _relocate_code(self, task: dict[str, Any], has_git_source: bool) -> None:
+        for holder, key in _code_paths(task):
+            # In a job with a Git source, `source` defaults to GIT, and the path is one in that repository.
+            if has_git_source and in_project(holder.get(key, "")):
+                holder.setdefault("source", "GIT")
+            if holder.get("source") == "GIT" or key not in holder:
+                continue
+            endings = _NOTEBOOK_ENDINGS if key == "notebook_path" else ("",)
+            holder[key] = self._located(holder[key], endings)
 
-    def _located(self, path: str, endings: tuple[str, ...] = ("",), missing_as: str = "") -> str:
+    def _dependency(self, line: str) -> str:
+        match = _DEPENDENCY_FILE.fullmatch(line)
+        if not match or not _in_bundle(match["path"]):
+            return line
+        copy = None
+        if line.endswith((".whl", ".jar", ".txt")):  # Anything else is a folder, or has options after it.
+            copy = self._copy_of(match["path"], ("",))
+        return copy or self._variable_for(match["path"], written=line)
+
+    def _located(self, path: str, endings: tuple[str, ...] = ("",)) -> str:
         if not _in_bundle(path):
             return path
-        folder, root = self.source.folder, self.source.root
-        if folder:
-            # Without a databricks.yml, the usual layout is assumed: the job's file is in resources/.
-            root = root or folder.parent
-            start = root if path.startswith(DEPLOYED) else folder
-            found = [file for end in endings for file in matches(start, path.removeprefix(f"{DEPLOYED}/") + end)]
-            if len(found) == 1 and found[0].resolve().is_relative_to(root):
-                return self._copy(found[0].resolve(), self.source.root or folder, root)
-        wanted = missing_as or path
-        if wanted not in self.missing:
-            stem = " ".join(posixpath.normpath(path.removeprefix(DEPLOYED)).split("/")[-2:])
-            self.missing[wanted] = claim(self.taken, as_key(stem).lower())
-        return f"${{var.{self.missing[wanted]}}}"
+        return self._copy_of(path, endings) or self._variable_for(path, written=path)
 
-    def _copy(self, file: Path, *tops: Path) -> str:
-        inside = next(file.relative_to(top) for top in tops if file.is_relative_to(top))
+    def _copy_of(self, path: str, endings: tuple[str, ...]) -> str | None:
+        """Copies the file into the project, if the path names exactly one and that is in the bundle."""
+        folder = self.source.folder
+        if not folder:
+            return None
+        # Without a databricks.yml, the usual layout is assumed: the job's file is in resources/.
+        root = self.source.root or folder.parent
+        start = root if path.startswith(DEPLOYED) else folder
+        found = []
+        for ending in endings:
+            found += matches(start, path.removeprefix(f"{DEPLOYED}/") + ending)
+        if len(found) != 1 or not found[0].resolve().is_relative_to(root):
+            return None
+
+        file = found[0].resolve()
+        if not self.source.root and file.is_relative_to(folder):
+            root = folder
         # A build reads no file or folder whose name starts with a dot.
-        name = "/".join([f"_{FILES}", *(re.sub(r"^\.", "_", part) for part in inside.parts)])
+        parts = [re.sub(r"^\.", "_", part) for part in file.relative_to(root).parts]
+        name = "/".join([f"_{FILES}", *parts])
         self.copied[name] = file.read_bytes()
         return name
+
+    def _variable_for(self, path: str, written: str) -> str:
+        if written not in self.missing:
+            folder_and_file = posixpath.normpath(path.removeprefix(DEPLOYED)).split("/")[-2:]
+            self.missing[written] = claim(self.taken, as_key(" ".join(folder_and_file)).lower())
+        return variable(self.missing[written])
 
 
 def _in_bundle(path: str) -> bool:
@@ -85,6 +107,8 @@ def _in_bundle(path: str) -> bool:
 
 
 def _code_paths(task: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    """The mapping and the key under which a task of this type has the path of its code."""
     for kind, (*above, key) in (PATH_KEYS | {"dbt_task": ("project_directory",)}).items():
-        if holder := section(task, kind, *above):
+        holder = section(task, kind, *above)
+        if holder:
             yield holder, key

@@ -9,7 +9,7 @@ from generator.diagnostics.problems import listed
 from generator.importers.job_alerts import duration, fits, take_alerts, take_start
 from generator.importers.job_settings import with_texts
 from generator.importers.job_tasks import SERVERLESS, Computes, as_load, take_defaults
-from generator.importers.proposal import Notes, claim
+from generator.importers.proposal import Notes, claim, with_suffix
 from generator.jobs.references import DynamicValue, dynamic_values_in, fill_dynamic_values
 from generator.model.inherited import JobSettings
 from generator.model.load import Load
@@ -17,8 +17,9 @@ from generator.model.names import as_key, is_ours
 from generator.model.project import Defaults
 from generator.runtime.parameters import DT
 
-#: Raw job fields for the job that holds the tasks, and those that the workflow's job needs as well.
+#: Raw job fields for the job that holds the tasks...
 _OF_THE_TASKS = ("git_source", "performance_target", "environment_variables")
+#: ...and those that the workflow's job needs as well.
 _OF_BOTH = ("run_as", "budget_policy_id", "usage_policy_id", "parent_path", "tags", "max_concurrent_runs")
 
 
@@ -34,47 +35,73 @@ class Destination:
 
 
 def job_metadata(key: str, settings: dict[str, Any], into: Destination, notes: Notes) -> dict[str, Any]:
-    """Takes `settings` apart. The loads are in the order of the tasks."""
+    """Takes `settings` apart: each step removes the fields that it has dealt with. Loads keep the tasks' order."""
     parameters = _parameters(settings, into, notes)
     names = {task["task_key"]: _load_name(task["task_key"], key, into, notes) for task in settings["tasks"]}
     tasks = _rewritten(settings.pop("tasks"), names, parameters)
     _note_changes(tasks, notes)
-    computes = Computes(key, settings, into.computes, notes)
-    loads = {names[task["task_key"]]: task for task in tasks}
     # Muting on a workflow is passed down to tasks that alert; on a job it is not.
-    alerts = take_alerts(settings, mutes=not any(field.endswith("_notifications") for task in tasks for field in task))
-    loads = {name: as_load(task, names, computes) for name, task in loads.items()}
-    if unused := computes.unused():
+    alerts = take_alerts(settings, mutes=not any(map(_alerts, tasks)))
+
+    computes = Computes(key, settings, into.computes, notes)
+    loads = {}
+    for task in tasks:
+        name = names[task["task_key"]]
+        loads[name] = as_load(task, names, computes)
+    unused = computes.unused()
+    if unused:
         notes.left_out.append(f"the compute {listed(unused)}, which no task uses")
-    batch: dict[str, Any] = {"layout": "flat", "threads": "unlimited"} | _defaults(
-        loads, computes, into.defaults, notes
-    )
-    if into.defaults.on_failure == "continue":
+    settings.pop("job_clusters", None)
+    settings.pop("environments", None)
+
+    # One job with no lanes has exactly the old edges.
+    batch: dict[str, Any] = {"layout": "flat", "threads": "unlimited"}
+    batch |= _defaults(loads, computes, into.defaults, notes)
+    if into.defaults.on_failure == "continue":  # A flat batch cannot take that.
         batch["on_failure"] = "stop"
-    for field in ("job_clusters", "environments"):
-        settings.pop(field, None)
-    if not any(from_git(load["task"]) for load in loads.values()) and settings.pop("git_source", None):
-        notes.left_out.append("`git_source`, which no task uses")
-    _hide_password(settings.get("git_source", {}), notes)
+    _tidy_git_source(settings, loads, notes)
     shared = _shared(settings, into.defaults)
-    batch |= shared | {"parameters": parameters}
-    batch["raw_job"] = {field: settings.pop(field) for field in _OF_THE_TASKS if field in settings}
-    batch["raw_job"] |= {field: settings[field] for field in _OF_BOTH if field in settings}
-    name = claim(into.jobs, f"{key[:90].rstrip('_-')}_tasks")
-    workflow = {"batches": [name], "description": settings.pop("description", None)} | take_start(settings, notes)
-    if timeout := duration(settings.get("timeout_seconds")):
-        workflow["job_timeout"] = timeout
-        del settings["timeout_seconds"]
-    if isinstance(queue := settings.get("queue", {}).get("enabled", True), bool):
-        settings.pop("queue", None)
-        workflow["queue"] = None if queue == (into.defaults.queue is not False) else queue
-    workflow |= alerts | shared | {"raw_job": settings}
+    batch |= {**shared, "parameters": parameters, "raw_job": _raw_job_of_batch(settings)}
+    batch_name = claim(into.jobs, with_suffix(key, "tasks"))
+
+    workflow = {"batches": [batch_name], **_workflow(settings, into.defaults, notes), **alerts, **shared}
+    workflow["raw_job"] = settings  # all that is left
     return {
         "workflows": {key: _stated(workflow)},
-        "batches": {name: _stated(batch)},
+        "batches": {batch_name: _stated(batch)},
         "compute": computes.named,
         "loads": loads,
     }
+
+
+def _alerts(task: dict[str, Any]) -> bool:
+    return "email_notifications" in task or "webhook_notifications" in task
+
+
+def _raw_job_of_batch(settings: dict[str, Any]) -> dict[str, Any]:
+    raw_job = {}
+    for field in _OF_THE_TASKS:
+        if field in settings:
+            raw_job[field] = settings.pop(field)
+    for field in _OF_BOTH:
+        if field in settings:
+            raw_job[field] = settings[field]
+    return raw_job
+
+
+def _workflow(settings: dict[str, Any], project: Defaults, notes: Notes) -> dict[str, Any]:
+    workflow = {"description": settings.pop("description", None), **take_start(settings, notes)}
+    timeout = duration(settings.get("timeout_seconds"))
+    if timeout:
+        workflow["job_timeout"] = timeout
+        del settings["timeout_seconds"]
+    queue = settings.get("queue", {}).get("enabled", True)
+    if isinstance(queue, bool):
+        settings.pop("queue", None)
+        queues_anyway = project.queue is not False
+        if queue != queues_anyway:
+            workflow["queue"] = queue
+    return workflow
 
 
 def _load_name(task: str, job: str, into: Destination, notes: Notes) -> str:
@@ -88,15 +115,18 @@ def _load_name(task: str, job: str, into: Destination, notes: Notes) -> str:
 
 def _parameters(settings: dict[str, Any], into: Destination, notes: Notes) -> dict[str, str]:
     parameters = {}
-    for name, default in ((parameter["name"], parameter["default"]) for parameter in settings.pop("parameters", ())):
+    for parameter in settings.pop("parameters", ()):
+        name, default = parameter["name"], parameter["default"]
         lost = f"the default `{default}` of the parameter `{name}`"
         if is_ours(name):
-            form = "; it is an instant, not a date, under a schedule outside UTC or several a day" * (name == DT)
-            notes.left_out.append(f"{lost}: every generated job has its own `{name}`, and tasks now get that{form}")
-        else:
-            parameters[name] = into.parameters.setdefault(name, default)
-            if parameters[name] != default:
-                notes.left_out.append(f"{lost}: a project has one default for a name, here `{parameters[name]}`")
+            note = f"{lost}: every generated job has its own `{name}`, and tasks now get that"
+            if name == DT:
+                note += "; it is an instant, not a date, under a schedule outside UTC or several a day"
+            notes.left_out.append(note)
+            continue
+        parameters[name] = into.parameters.setdefault(name, default)
+        if parameters[name] != default:
+            notes.left_out.append(f"{lost}: a project has one default for a name, here `{parameters[name]}`")
     return parameters
 
 
@@ -119,9 +149,11 @@ def _note_changes(tasks: list[dict[str, Any]], notes: Notes) -> None:
     own = sorted({reference.name for reference in dynamic_values_in(tasks)} & {"job.id", "job.name", "job.run_id"})
     if own:
         notes.to_check.append(f"in tasks, {listed(own)} now describe the batch's job, which the workflow's job starts")
-    wheels = [
-        task["task_key"] for task in tasks if "named_parameters" in working_task(task).get("python_wheel_task", ())
-    ]
+    # Databricks pushes job parameters down into a wheel's named parameters.
+    wheels = []
+    for task in tasks:
+        if "named_parameters" in working_task(task).get("python_wheel_task", ()):
+            wheels.append(task["task_key"])
     if wheels:
         notes.to_check.append(
             f"`--dt` and the other generated job parameters are now among the arguments of {listed(wheels)}"
@@ -129,38 +161,56 @@ def _note_changes(tasks: list[dict[str, Any]], notes: Notes) -> None:
 
 
 def _defaults(loads: dict[str, Any], computes: Computes, project: Defaults, notes: Notes) -> dict[str, Any]:
+    """Moves what the loads repeat to their batch."""
+    # Serverless without settings is what a load gets that names no compute, so it may need no name.
+    plain = next((name for name, compute in computes.named.items() if compute == {SERVERLESS: {}}), None)
     inherited = {
+        "compute": project.compute or plain,
         "auto_optimization": bool(project.auto_optimization),
         "retries": project.retries or 0,
         "retry_on_timeout": bool(project.retry_on_timeout),
     }
-    plain = next((name for name, compute in computes.named.items() if compute == {SERVERLESS: {}}), None)
-    defaults = take_defaults(list(loads.values()), inherited | {"compute": project.compute or plain})
-    if plain and not any(level.get("compute") == plain for level in (defaults, *loads.values())):
+    defaults = take_defaults(list(loads.values()), inherited)
+    still_named = {level.get("compute") for level in (defaults, *loads.values())}
+    if plain and plain not in still_named:
         del computes.named[plain]
-    unstated = ("timeout", "retry_interval", "libraries", "raw_task", "job_timeout", "tags", "raw_job")
-    if applying := [key for key in unstated if getattr(project, key)]:
+
+    # No load or batch can say that it does without these.
+    unavoidable = ("timeout", "retry_interval", "libraries", "raw_task", "job_timeout", "tags", "raw_job")
+    applying = [key for key in unavoidable if getattr(project, key)]
+    if applying:
         notes.to_check.append(f"the project's defaults for {listed(applying)} now apply to the job too")
     return defaults
 
 
 def _shared(settings: dict[str, Any], project: Defaults) -> dict[str, Any]:
     """Takes the settings that both jobs need: tags reach the clusters, and a run must not wait at the second job."""
-    tags = settings.pop("tags", {})
-    shared: dict[str, Any] = {
-        "tags": {key: tag for key, tag in tags.items() if fits(JobSettings, {"tags": {key: tag}})}
-    }
-    if others := {key: tag for key, tag in tags.items() if key not in shared["tags"]}:
-        settings["tags"] = others
-    if fits(JobSettings, {"max_concurrent_runs": (runs := settings.get("max_concurrent_runs", 1))}):
+    shared: dict[str, Any] = {"tags": {}}
+    for key, tag in settings.pop("tags", {}).items():
+        if fits(JobSettings, {"tags": {key: tag}}):
+            shared["tags"][key] = tag
+        else:  # Our `tags` must be valid on every cloud. Others go on as raw fields.
+            settings.setdefault("tags", {})[key] = tag
+
+    runs = settings.get("max_concurrent_runs", 1)
+    if fits(JobSettings, {"max_concurrent_runs": runs}):
         settings.pop("max_concurrent_runs", None)
-        shared["max_concurrent_runs"] = None if runs == (project.max_concurrent_runs or 1) else runs
+        if runs != (project.max_concurrent_runs or 1):
+            shared["max_concurrent_runs"] = runs
     return shared
 
 
-def _hide_password(git: dict[str, Any], notes: Notes) -> None:
-    if (url := re.sub(r"(?<=://)[^/@]*:[^/]*@", "", git.get("git_url", ""))) != git.get("git_url", ""):
-        git["git_url"] = url
+def _tidy_git_source(settings: dict[str, Any], loads: dict[str, Any], notes: Notes) -> None:
+    git = settings.get("git_source")
+    if not git:
+        return
+    if not any(from_git(load["task"]) for load in loads.values()):
+        del settings["git_source"]
+        notes.left_out.append("`git_source`, which no task uses")
+        return
+    without_password, found = re.subn(r"(?<=://)[^/@]*:[^/]*@", "", git.get("git_url", ""))
+    if found:
+        git["git_url"] = without_password
         notes.left_out.append("the password in `git_url`; give the job's owner a Git credential")
 
 

@@ -40,7 +40,7 @@ class Variables:
         return with_texts(value, lambda text: fill_bundle_references(text, renamed))
 
     def _renamed(self, reference: str) -> str:
-        reference = reference.replace("bundle.environment", "bundle.target")
+        reference = reference.replace("bundle.environment", "bundle.target")  # the CLI's older word for a target
         if f"${{{reference}}}" == DEPLOYED:
             self.notes.to_check.append(f"`{DEPLOYED}` now names the new bundle's folder, which has other files")
         if reference in BUILT_IN:
@@ -54,38 +54,58 @@ class Variables:
 
     def _declare(self, reference: str) -> None:
         old = reference.removeprefix("var.")
-        wish = valid_key(re.sub(r"^resources\.\w+\.", "", old))
-        name = old if old in self.files else claim(self.taken, wish, valid_key(f"job_{wish}"))
-        self.known[reference] = f"var.{name}"
-        declaration = self.declared[name] = {}
         if old in self.files:
-            declaration["description"] = f"Where {self.files[old].replace(DEPLOYED, '.').replace('${', '{')} is"
-            advice = "give its workspace or Volumes path, or put it in `_files/` and name it there"
-            self.notes.to_supply.append(
-                f"variable `{name}`: `{self.files[old]}` is not one file of the bundle; {advice}"
-            )
-        elif old == reference or old not in section(self.bundle, "variables"):
-            declaration["description"] = f"Stands for {reference.replace('${', '{')}"
+            self.known[reference] = f"var.{old}"
+            self._declare_file(old)
+            return
+
+        wish = valid_key(re.sub(r"^resources\.\w+\.", "", old))
+        name = claim(self.taken, wish, valid_key(f"job_{wish}"))
+        # Known before its value is looked at, since that may lead back to it.
+        self.known[reference] = f"var.{name}"
+        if old == reference or old not in section(self.bundle, "variables"):
+            self.declared[name] = {"description": f"Stands for {_inert(reference)}"}
             self.notes.to_supply.append(f"variable `{name}`: the job uses `${{{reference}}}`, which is not imported")
-        else:
-            if name != old:
-                self.notes.to_check.append(f"the variable `{old}` is now `{name}`: its name is taken or not valid")
-            self._carry(old, name)
+            return
+        if name != old:
+            self.notes.to_check.append(f"the variable `{old}` is now `{name}`: its name is taken or not valid")
+        self._carry(old, name)
+
+    def _declare_file(self, name: str) -> None:
+        path = self.files[name]
+        self.declared[name] = {"description": f"Where {_inert(path.replace(DEPLOYED, '.'))} is"}
+        advice = "give its workspace or Volumes path, or put it in `_files/` and name it there"
+        self.notes.to_supply.append(f"variable `{name}`: `{path}` is not one file of the bundle; {advice}")
 
     def _carry(self, old: str, name: str) -> None:
-        given, declaration = self.bundle["variables"][old], self.declared[name]
-        fields = given if isinstance(given, dict) else {"default": given}
+        """Declares one of the old bundle's variables, with its default and its values."""
+        given = self.bundle["variables"][old]
+        if not isinstance(given, dict):
+            given = {"default": given}
+        declaration = self.declared[name] = {}
         for key, kind in (("description", str), ("default", str), ("lookup", dict)):
-            if isinstance(fields.get(key), kind):
-                declaration[key] = self.resolved(fields[key])
+            if isinstance(given.get(key), kind):
+                declaration[key] = self.resolved(given[key])
+
         targets = section(self.bundle, "targets")
-        values = {target: section(targets, target, "variables").get(old) for target in targets}
-        values = {target: value for target, value in values.items() if value is not None}
-        texts = {target: variable_value(value) for target, value in values.items() if self.sets_targets}
-        texts = {target: text for target, text in texts.items() if isinstance(text, str)}
-        for target, text in texts.items():
-            self.values.setdefault(valid_key(target), {})[name] = self.resolved(text)
-        if lost := [target for target in values if target not in texts]:
+        carried, lost = [], []
+        for target in targets:
+            value = section(targets, target, "variables").get(old)
+            if value is None:
+                continue
+            text = variable_value(value)
+            if self.sets_targets and isinstance(text, str):
+                self.values.setdefault(valid_key(target), {})[name] = self.resolved(text)
+                carried.append(target)
+            else:
+                lost.append(target)
+        if lost:
             self.notes.left_out.append(f"the value of the variable `{old}` in {listed(lost)}; set it under `targets`")
-        if not declaration.keys() & {"default", "lookup"} and (not texts or len(texts) < len(targets)):
+        set_in_every_target = bool(targets) and len(carried) == len(targets)
+        if not (set_in_every_target or "default" in declaration or "lookup" in declaration):
             self.notes.to_supply.append(f"variable `{name}`: it has no default")
+
+
+def _inert(text: str) -> str:
+    """For a description, in which a `${` would be a reference too."""
+    return text.replace("${", "{")

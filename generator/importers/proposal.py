@@ -4,14 +4,19 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 from generator.compiler import Compilation, compile_bundle
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, Place, Problem, Refusal
 from generator.model.names import as_key
 from generator.reader.folder import find_files
 
 PROJECT_FILE = "project.yml"
+#: Metadata as plain data, by its file's path in the metadata folder.
+Documents = dict[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,13 @@ class Notes:
 
     def lines(self) -> list[str]:
         sections = {"To supply": self.to_supply, "Not carried over": self.left_out, "To check": self.to_check}
-        return [
-            line
-            for title, notes in sections.items()
-            if notes
-            for line in ("", f"{title}:", *(f"  - {' '.join(note.split())}" for note in dict.fromkeys(notes)))
-        ]
+        lines = []
+        for title, notes in sections.items():
+            if notes:
+                lines += ["", f"{title}:"]
+            for note in dict.fromkeys(notes):
+                lines.append(f"  - {' '.join(note.split())}")
+        return lines
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Proposal:
     #: By their path in the metadata folder.
     files: Mapping[str, bytes]
     notes: Notes
+
+
+def not_importable(place: Place, message: str) -> BadMetadata:
+    return BadMetadata([Problem(place, Code.NOT_IMPORTABLE, message)])
 
 
 def has_project(metadata: Path) -> bool:
@@ -60,31 +70,32 @@ def existing_project(metadata: Path) -> Compilation | None:
 
 def trial(metadata: Path, files: Mapping[str, bytes]) -> list[Problem]:
     """The errors of a build with `files` added. Their paths count from the metadata folder."""
+    existing = find_files(metadata) if metadata.exists() else {}
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch)
-        for name, file in find_files(metadata).items() if metadata.exists() else ():
+        for name, file in existing.items():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy / name)
         write_new(copy, files, shown_as=metadata)
         try:
             compile_bundle(copy)
         except BadMetadata as faults:
-            start = f"{copy.as_posix()}/"
-            return [
-                Problem(Place(place.path.removeprefix(start), place.line), code, message.replace(start, ""))
-                for place, code, message in (
-                    (problem.place, problem.code, problem.message) for problem in faults.problems
-                )
-            ]
+            return [_counted_from(copy, problem) for problem in faults.problems]
     return []
 
 
+def _counted_from(folder: Path, problem: Problem) -> Problem:
+    start = f"{folder.as_posix()}/"
+    place = Place(problem.place.path.removeprefix(start), problem.place.line)
+    return Problem(place, problem.code, problem.message.replace(start, ""))
+
+
 def write_new(folder: Path, files: Mapping[str, bytes], shown_as: Path | None = None) -> None:
+    """Writes all of the files, or none."""
     for name, content in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != content:
-            raise Refusal(
-                f"{Place(((shown_as or folder) / name).as_posix())}: an import replaces no file; move this one"
-            )
+            shown = (shown_as or folder) / name
+            raise Refusal(f"{Place(shown.as_posix())}: an import replaces no file; move this one")
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
@@ -97,10 +108,15 @@ def claim(taken: set[str], *wishes: str) -> str:
     >>> claim(taken, "ETL", "job_etl"), claim(taken, "ETL", "job_etl")
     ('job_etl', 'job_etl_2')
     """
-    numbered = (f"{wishes[-1][:90].rstrip('_-')}_{count}" for count in range(2, len(taken) + 3))
-    name = next(name for names in (wishes, numbered) for name in names if name.lower() not in taken)
+    numbered = (with_suffix(wishes[-1], str(number)) for number in count(2))
+    name = next(name for name in chain(wishes, numbered) if name.lower() not in taken)
     taken.add(name.lower())
     return name
+
+
+def with_suffix(name: str, suffix: str) -> str:
+    """The name is cut to leave room, since a key has at most 100 characters."""
+    return f"{name[:90].rstrip('_-')}_{suffix}"
 
 
 def lowered(names: Iterable[str]) -> set[str]:

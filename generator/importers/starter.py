@@ -16,10 +16,15 @@ def starter_files(metadata: Path, project: str) -> dict[Path, str]:
     render = Templates().render
     folder = metadata.resolve().name
     values = {"project": project, "folder": folder, "schema": SCHEMA_FILE}
-    around = metadata.parent if metadata.name not in ("", "..") else metadata / ".."
-    sample = () if has_project(metadata) else _SAMPLE
-    return {
-        **{metadata / name: render(f"init/metadata/{name}.j2", **values) for name in sample},
-        metadata / SCHEMA_FILE: schema_text(),
-        **{around / f".{name}": render(f"init/{name}.j2", **values) for name in _BESIDE},
-    }
+    around = metadata.parent
+    if metadata.name in ("", ".."):  # pathlib takes `.` for the parent of both `.` and `..`.
+        around = metadata / ".."
+
+    files = {}
+    if not has_project(metadata):
+        for name in _SAMPLE:
+            files[metadata / name] = render(f"init/metadata/{name}.j2", **values)
+    files[metadata / SCHEMA_FILE] = schema_text()
+    for name in _BESIDE:
+        files[around / f".{name}"] = render(f"init/{name}.j2", **values)
+    return files

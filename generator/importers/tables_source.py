@@ -8,9 +8,10 @@ from generator.importers.proposal import Notes
 
 if TYPE_CHECKING:
     from databricks.sdk import WorkspaceClient
+    from databricks.sdk.service.catalog import TableConstraint
 
 
-class Column(NamedTuple):
+class SourceColumn(NamedTuple):
     name: str
     #: As the source's dialect writes it.
     type: str
@@ -28,7 +29,7 @@ class SourceTable:
     #: With its catalog and schema, as far as they are given.
     name: tuple[str, ...]
     place: Place
-    columns: list[Column] = field(default_factory=list)
+    columns: list[SourceColumn] = field(default_factory=list)
     primary_key: list[str] = field(default_factory=list)
     foreign_keys: list[ForeignKey] = field(default_factory=list)
 
@@ -59,16 +60,19 @@ def catalog_tables(client: "WorkspaceClient", schema: str, notes: Notes) -> list
             notes.left_out.append(f"the view `{table}`")
             continue
         for column in sorted(found.columns or (), key=lambda column: column.position or 0):
-            table.columns.append(Column(column.name or "", column.type_text or ""))
+            table.columns.append(SourceColumn(column.name or "", column.type_text or ""))
         for constraint in found.table_constraints or ():
-            if primary := constraint.primary_key_constraint:
-                table.primary_key.extend(primary.child_columns)
-            if foreign := constraint.foreign_key_constraint:
-                parent = tuple(foreign.parent_table.split("."))
-                table.foreign_keys.append(
-                    ForeignKey(tuple(foreign.child_columns), parent, tuple(foreign.parent_columns))
-                )
+            _add_constraint(table, constraint)
         tables.append(table)
     if not tables:
         raise Refusal(f"the schema `{schema}` has no table that you may see")
     return tables
+
+
+def _add_constraint(table: SourceTable, constraint: "TableConstraint") -> None:
+    primary, foreign = constraint.primary_key_constraint, constraint.foreign_key_constraint
+    if primary:
+        table.primary_key.extend(primary.child_columns)
+    if foreign:
+        parent = tuple(foreign.parent_table.split("."))
+        table.foreign_keys.append(ForeignKey(tuple(foreign.child_columns), parent, tuple(foreign.parent_columns)))

@@ -28,26 +28,44 @@ def entity_name(name: str) -> str:
     >>> entity_name("顧客") != entity_name("注文")
     True
     """
+    # Keys are ASCII. Of a name in another script nothing would be left, so a checksum tells such tables apart.
     if not re.search("[A-Za-z]", unicodedata.normalize("NFKD", name)):
         return f"table_{zlib.crc32(name.lower().encode()):08x}"
-    return as_key(re.sub("(?<=[a-z])(?=[A-Z])", "_", name)).lower()[:60].rstrip("_")
+    words_apart = re.sub("(?<=[a-z])(?=[A-Z])", "_", name)
+    return as_key(words_apart).lower()[:60].rstrip("_")
 
 
 def stage_source(name: tuple[str, ...], source: str | None) -> dict[str, Any]:
     """`source` is a schema, a path with `{table}` in it, or a JDBC address."""
     if source is None or re.fullmatch(r"[\w-]+(\.[\w-]+)?", source):
-        schema = source.split(".") if source else name[-3:-1] if len(name) > 2 else [DEFAULT_SCHEMA]
-        return {"table": ".".join(quoted(part.lower()) for part in (*schema, name[-1]))}
+        parts = (*_schema(name, source), name[-1])
+        return {"table": ".".join(quoted(part.lower()) for part in parts)}
     if source.startswith("jdbc:"):
-        mark = "`" if source.startswith(("jdbc:mysql", "jdbc:mariadb")) else '"'
-        parts = (part if re.fullmatch(r"\w+", part) else mark + part.replace(mark, 2 * mark) + mark for part in name)
-        return {"jdbc": {"url": source, "table": ".".join(parts), **SECRETS}}
-    if "{table}" in source and (ending := source.rpartition(".")[2].lower()) in _FORMATS:
+        table = ".".join(_quoted_for(source, part) for part in name)
+        return {"jdbc": {"url": source, "table": table, **SECRETS}}
+    ending = source.rpartition(".")[2].lower()
+    if "{table}" in source and ending in _FORMATS:
         return {ending: OneLine(path=source.replace("{table}", name[-1]))}
     raise Refusal(
         "--source takes a schema (raw, or lake.raw), a jdbc: address, or a path such as {landing}/{dt}/{table}.csv "
         "that ends in .csv, .json or .parquet"
     )
+
+
+def _schema(name: tuple[str, ...], chosen: str | None) -> tuple[str, ...]:
+    if chosen:
+        return tuple(chosen.split("."))
+    if len(name) > 2:
+        return name[-3:-1]
+    return (DEFAULT_SCHEMA,)
+
+
+def _quoted_for(url: str, name: str) -> str:
+    if re.fullmatch(r"\w+", name):
+        return name
+    # By default MySQL and MariaDB take double quotes for a string.
+    mark = "`" if url.startswith(("jdbc:mysql", "jdbc:mariadb")) else '"'
+    return mark + name.replace(mark, 2 * mark) + mark
 
 
 def reads(stage: StageSettings, source: dict[str, Any]) -> bool:
@@ -64,13 +82,18 @@ def stage_columns(table: SourceTable, dialect: str, notes: Notes) -> dict[str, O
     columns, taken = {}, set[str]()
     in_keys = {name.lower() for name in table.primary_key}
     for column in table.columns:
-        plain = unicodedata.normalize("NFC", column.name).lower()
-        wish = (plain if re.fullmatch(r"\w+", plain) else "_".join(re.findall(r"\w+", plain)))[:200] or "column"
-        name = claim(taken, f"src_{wish}" if _OURS.fullmatch(wish) else wish)
+        name = claim(taken, _column_name(column.name))
         kind, sure = stage_type(column.type, dialect)
-        if kind in FLOATS and column.name.lower() in in_keys:
+        if kind in FLOATS and column.name.lower() in in_keys:  # A build refuses to hash a float as a key.
             kind, sure = WIDE_DECIMAL, False
         if not sure:
             notes.to_check.append(f"`{table}.{column.name}` ({column.type or 'no type'}) is staged as {kind}")
         columns[name] = OneLine({"type": kind, "from": column.name})
     return columns
+
+
+def _column_name(written: str) -> str:
+    # NFC joins an accent to its letter. Apart, it would count as a gap between words.
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", written).lower())
+    name = "_".join(words)[:200] or "column"
+    return f"src_{name}" if _OURS.fullmatch(name) else name

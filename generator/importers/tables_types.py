@@ -24,10 +24,12 @@ _TYPES = {
     "N?(VAR|BP)?CHAR|.*TEXT|.*STRING|NAME|UUID|ENUM.*|SET|JSONB?|XML|INET|TIME(TZ)?": "string",
     "ARRAY|MAP|STRUCT|VARIANT|OBJECT|SUPER": "string",
 }
-#: Where a type holds more than its name says.
+#: Where a type holds more than its name says. Oracle's DATE has a time of day, and in these an INT is not 32 bits.
 _WIDER = {
     "oracle": {"date": "timestamp", "int": "bigint", "smallint": "bigint"},
-    **{dialect: {"int": "bigint", "smallint": "bigint"} for dialect in ("snowflake", "sqlite", "bigquery")},
+    "snowflake": {"int": "bigint", "smallint": "bigint"},
+    "sqlite": {"int": "bigint", "smallint": "bigint"},
+    "bigquery": {"int": "bigint", "smallint": "bigint"},
 }
 _UNKNOWN_TO_SQLGLOT = {"raw": "binary", "long raw": "binary", "ntext": "string", "nclob": "string", "citext": "string"}
 
@@ -38,19 +40,30 @@ def stage_type(written: str, dialect: str) -> tuple[str, bool]:
     >>> stage_type("NUMBER (10 , 2)", "oracle"), stage_type("timestamp", "tsql"), stage_type("geography", "tsql")
     (('decimal(10,2)', True), ('binary', True), ('string', False))
     """
-    if re.search(r"[\[<]", written):
+    if re.search(r"[\[<]", written):  # an array, a map or a struct
         return "string", True
-    name, sizes = "", re.findall(r"-?\d+", written.partition("(")[2].replace("- ", "-").replace("*", "38"))
-    bare = " ".join(re.sub(r"\(.*\)", " ", written).lower().split())
+    # Oracle writes `NUMBER(*,2)` for the highest precision, and allows a negative scale.
+    sizes = re.findall(r"-?\d+", written.partition("(")[2].replace("- ", "-").replace("*", "38"))
+    without_sizes = " ".join(re.sub(r"\(.*\)", " ", written).lower().split())
+    name = ""
     with suppress(SqlglotError, ValueError, IndexError, TypeError):
-        name = exp.DataType.build(bare, dialect=dialect).this.name
+        name = exp.DataType.build(without_sizes, dialect=dialect).this.name
+
     if name in ("DECIMAL", "UDECIMAL", "BIGDECIMAL"):
-        precision, scale = map(float, [*sizes, "0", "0"][:2])
-        exact = 0 <= scale <= precision <= _MAX_PRECISION and precision > 0
-        if precision > _MAX_PRECISION > scale >= 0:
-            return f"decimal({_MAX_PRECISION},{scale:.0f})", False
-        return (f"decimal({precision:.0f},{scale:.0f})", True) if exact else (WIDE_DECIMAL, False)
-    if name == "BIT" and sizes not in ([], ["1"]):
+        return _decimal(*map(float, sizes[:2]))
+    if name == "BIT" and sizes not in ([], ["1"]):  # Several bits are no truth value.
         return "string", False
-    found = next((kind for names, kind in _TYPES.items() if re.fullmatch(names, name)), _UNKNOWN_TO_SQLGLOT.get(bare))
-    return (_WIDER.get(dialect, {}).get(found, found), True) if found else ("string", False)
+    for names, kind in _TYPES.items():
+        if re.fullmatch(names, name):
+            return _WIDER.get(dialect, {}).get(kind, kind), True
+    if without_sizes in _UNKNOWN_TO_SQLGLOT:
+        return _UNKNOWN_TO_SQLGLOT[without_sizes], True
+    return "string", False
+
+
+def _decimal(precision: float = 0, scale: float = 0) -> tuple[str, bool]:
+    if 0 < precision <= _MAX_PRECISION and 0 <= scale <= precision:
+        return f"decimal({precision:.0f},{scale:.0f})", True
+    if precision > _MAX_PRECISION > scale >= 0:
+        return f"decimal({_MAX_PRECISION},{scale:.0f})", False
+    return WIDE_DECIMAL, False

@@ -1,0 +1,135 @@
+"""DDL as words, with what each pair of parentheses holds, and the ways to find things among them.
+
+These are sqlglot's tokens, not its trees: real dumps are full of storage clauses, on which its parser gives up a whole
+statement, and the key with it.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from sqlglot import Dialect, TokenType
+from sqlglot.errors import TokenError
+
+from generator.reader.document import Unreadable
+
+DIALECT_ADVICE = "if the SQL is right, give its --dialect"
+BEFORE_NAME = {"IF", "NOT", "EXISTS", "ONLY"}
+#: Lines that a client reads, not the database: they end a statement. The last is the data of pg_dump.
+_CLIENT_LINES = re.compile(r"(?im)^[ \t]*(go([ \t]+\d+)?|/|\\[a-z].*)[ \t]*$|^COPY .* FROM stdin;\n(.*\n)*?\\\.$")
+_BEFORE_TABLE = {"OR", "REPLACE", "EXTERNAL", "UNLOGGED", "TRANSIENT", "FOREIGN", "SET", "MULTISET", "STREAMING"}
+#: T-SQL needs no semicolons, so a statement also ends where the next begins.
+_STARTS = {"CREATE", "ALTER", ";", "INSERT", "EXEC", "EXECUTE", "GRANT"}
+_ALTERED = {"TABLE", "DATABASE", "SCHEMA", "INDEX", "VIEW", "ROLE", "USER", "AUTHORIZATION", *_BEFORE_TABLE}
+
+
+class DdlWord(NamedTuple):
+    text: str
+    #: In upper case; empty for a quoted word.
+    keyword: str
+    line: int
+    #: For `(`: what the parentheses hold.
+    inside: list["DdlWord"]
+
+
+def read_words(text: str, dialect: str) -> list[DdlWord]:
+    # The line breaks stay, so that messages name the right lines.
+    text = _CLIENT_LINES.sub(lambda match: ";" + "\n" * match[0].count("\n"), text)
+    tokenizer = Dialect.get_or_raise(dialect).tokenizer()
+    try:
+        tokens = tokenizer.tokenize(text)
+    except TokenError:
+        line = tokenizer.tokens[-1].line if tokenizer.tokens else 1
+        raise Unreadable(f"a quote or comment from here on is never closed; {DIALECT_ADVICE}", line) from None
+
+    levels: list[list[DdlWord]] = [[]]
+    for token in tokens:
+        quoted = token.token_type in (TokenType.IDENTIFIER, TokenType.STRING)
+        word = DdlWord(token.text, "" if quoted else token.text.upper(), token.line, [])
+        if word.keyword != ")":
+            levels[-1].append(word)
+        elif len(levels) > 1:
+            levels.pop()
+        else:
+            raise Unreadable("this `)` closes nothing", word.line)
+        if word.keyword == "(":
+            levels.append(word.inside)
+    if len(levels) > 1:
+        raise Unreadable("this `(` is never closed", levels[0][-1].line)
+    return levels[0]
+
+
+def table_statements(words: list[DdlWord]) -> Iterator[tuple[DdlWord, list[DdlWord]]]:
+    """Each CREATE or ALTER of a table, with the words from its name on."""
+    starts = [index for index in range(len(words)) if _starts_a_statement(words, index)]
+    for start, end in pairwise([*starts, len(words)]):
+        rest = after(words[start + 1 : end], _BEFORE_TABLE)
+        if words[start].keyword in ("CREATE", "ALTER") and starts_with(rest, "TABLE"):
+            yield words[start], after(rest[1:], BEFORE_NAME)
+
+
+def _starts_a_statement(words: list[DdlWord], index: int) -> bool:
+    if words[index].keyword == "ALTER":  # In `ALTER TABLE t ALTER COLUMN c`, the second ALTER starts nothing.
+        return index + 1 < len(words) and words[index + 1].keyword in _ALTERED
+    return words[index].keyword in _STARTS
+
+
+def starts_with(words: list[DdlWord], *keywords: str) -> bool:
+    return tuple(word.keyword for word in words[: len(keywords)]) == keywords
+
+
+def after(words: list[DdlWord], skipped: set[str]) -> list[DdlWord]:
+    """From the first word that is not one of `skipped`."""
+    for index, word in enumerate(words):
+        if word.keyword not in skipped:
+            return words[index:]
+    return []
+
+
+def following(words: list[DdlWord], keyword: str) -> list[DdlWord]:
+    """What the first parentheses after a keyword hold."""
+    seen = False
+    for word in words:
+        if word.keyword == keyword:
+            seen = True
+        elif seen and word.keyword == "(":
+            return word.inside
+    return []
+
+
+def take_name(words: list[DdlWord], line: int) -> tuple[tuple[str, ...], list[DdlWord]]:
+    """A name with dots, and the words after it. `line` is for the message when there are no words."""
+    end = 1
+    while end < len(words) and words[end].keyword == ".":
+        end += 2
+    parts = words[:end:2]
+    name: list[str] = []
+    for word in parts:
+        name += word.text.split(".")  # BigQuery puts one pair of backticks around a table's whole name.
+    if end > len(words) or "" in name or any(map(is_punctuation, parts)):
+        raise no_name(words[0].line if words else line)
+    return tuple(name), words[end:]
+
+
+def is_punctuation(word: DdlWord) -> bool:
+    return bool(re.match(r"[^\w#@]", word.keyword))  # A name of T-SQL may start with `#` or `@`.
+
+
+def no_name(line: int) -> Unreadable:
+    return Unreadable(f"expected a name here; {DIALECT_ADVICE}", line)
+
+
+def items(words: list[DdlWord]) -> list[list[DdlWord]]:
+    """Cut at commas, but for those of a type such as `map<string, int>`."""
+    found: list[list[DdlWord]] = [[]]
+    depth = 0
+    for index, word in enumerate(words):
+        if word.keyword == "<" and words[index - 1].keyword in ("ARRAY", "MAP", "STRUCT"):
+            depth += 1
+        depth = max(0, depth - word.keyword.count(">"))
+        if word.keyword == "," and not depth:
+            found.append([])
+        else:
+            found[-1].append(word)
+    return [item for item in found if item]
