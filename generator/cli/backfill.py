@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,11 +11,12 @@ import typer
 
 from generator.cli import options, remote
 from generator.cli.query import Engine
-from generator.cli.run import AsTarget, Name, Parameters, build_for, parse_parameters
+from generator.cli.run import AsTarget, Name, Parameters, parse_parameters
 from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
-    from generator.runs.backfill import Step
+    from generator.jobs.job import Job
+    from generator.runs.backfill import BackfillStep
     from generator.runs.runs import JobRun
 
 #: More runs than this in a workspace are confirmed first.
@@ -22,7 +24,7 @@ LARGE = 10
 
 
 @dataclass(frozen=True)
-class Request:
+class BackfillRequest:
     name: str | None
     first: str
     last: str
@@ -34,7 +36,9 @@ class Request:
 
     @property
     def resume(self) -> str:
-        return f"The same command{', without --fresh,' * self.fresh} resumes the backfill."
+        if self.fresh:
+            return "The same command, without --fresh, resumes the backfill."
+        return "The same command resumes the backfill."
 
 
 def backfill(
@@ -64,51 +68,57 @@ def backfill(
     from generator.runs.backfill import FIXED
     from generator.runs.parameters import must_leave
 
-    request = Request(name, first, last, every, parse_parameters(param or []), fresh, dry_run, json)
+    request = BackfillRequest(name, first, last, every, parse_parameters(param or []), fresh, dry_run, json)
     must_leave(request.parameters, FIXED, "backfill")
     local_flags = {"--as-target": as_target, "--engine": engine}
-    if place := remote.place(target, profile, deployed_by, metadata, local_flags, {"--parallel": parallel > 1}):
+    place = remote.place(target, profile, deployed_by, metadata, local_flags, {"--parallel": parallel > 1})
+    if place:
         _deployed(request, place, parallel, yes)
     else:
         _local(request, metadata, out, warehouse, engine, as_target)
 
 
-def _local(request: Request, metadata: Path, out: Path, folder: Path, engine: str | None, target: str | None) -> None:
-    from generator.bundle.resolve import resolve_jobs
-    from generator.cli.build import compiled
+def _local(
+    request: BackfillRequest, metadata: Path, out: Path, folder: Path, engine: str | None, target: str | None
+) -> None:
+    from generator.bundle.resolve import generated_jobs
+    from generator.cli.build import build_bundle, compiled
     from generator.engines.folder import WarehouseFolder
+    from generator.explain.run_progress import progress, summary
     from generator.runs.flow import CANCELED
-    from generator.runs.local.past_runs import ended_runs, job_run
-    from generator.runs.local.progress import summary
+    from generator.runs.local.notes import RunNotes
     from generator.runs.local.repair import run_step
     from generator.runs.local.runner import open_runner
     from generator.runs.selection import choose_job, needs_of
 
-    compilation = compiled(metadata) if request.dry_run else build_for(folder, metadata, out)
-    jobs, warehouse = resolve_jobs(compilation.files, target), WarehouseFolder(folder)
-    job, stream = choose_job(jobs, request.name), sys.stderr if request.json else sys.stdout
-    steps = _plan(request, job, jobs[job], lambda: [run for run in ended_runs(warehouse) if run.job == job], 1)
+    compilation = compiled(metadata) if request.dry_run else build_bundle(metadata, out)
+    jobs, notes = generated_jobs(compilation.files, target), RunNotes(WarehouseFolder(folder))
+    job, stream = choose_job(jobs, request.name), remote.prose_stream(request.json)
+    steps = _plan(request, job, jobs[job], lambda: [run for run in notes.runs() if run.job == job], 1)
+    left = _to_run(request, steps)
     ran: dict[str, JobRun] = {}
     interrupted = False
     try:
-        if left := [step for step in steps if not step.done and not request.dry_run]:
+        if left:
+            # One runner for all dates, so that they all see one bundle.
             with open_runner(compilation, out, folder, engine=engine, target=target) as runner:
                 for count, step in enumerate(left, 1):
                     print(f"\n{step.dt} ({count} of {len(left)})", file=stream, flush=True)
-                    result = run_step(runner, job, step, needs_of(compilation), stream)
-                    print(*summary(result, warehouse), sep="\n", file=stream, flush=True)
-                    ran[step.dt], interrupted = job_run(result.note), result.note.status == CANCELED
+                    result = run_step(runner, job, step, needs_of(compilation), partial(progress, stream))
+                    print(*summary(result, notes), sep="\n", file=stream, flush=True)
+                    ran[step.dt] = result.note.as_run()
                     if not result.ok:
+                        interrupted = result.note.status == CANCELED
                         break
     except KeyboardInterrupt:
         interrupted = True
     _conclude(request, steps, ran, remote.INTERRUPTED if interrupted else 1)
 
 
-def _deployed(request: Request, place: remote.Place, at_once: int, yes: bool) -> None:
+def _deployed(request: BackfillRequest, place: remote.Remote, at_once: int, yes: bool) -> None:
+    from generator.explain.run_text import outcome, run_lines, title
     from generator.runs.flow import ACTIVE, SUCCESS
     from generator.runs.selection import choose_job
-    from generator.runs.text import outcome, run_lines, title
     from generator.runs.workspace.backfill import run_backfill
     from generator.runs.workspace.past_runs import DeployedRuns
     from generator.runs.workspace.runs import history
@@ -125,41 +135,52 @@ def _deployed(request: Request, place: remote.Place, at_once: int, yes: bool) ->
         settings = deployment.settings(job)
         _check_room(job, settings, at_once)
         steps = _plan(request, job, settings, lambda: history(deployment, [job]), at_once)
-        left = [step for step in steps if not step.done and not request.dry_run]
+        left = _to_run(request, steps)
         if len(left) > LARGE and not yes:
             _confirm(f"{len(left):,} runs of {job} in {place.target}")
         with remote.leaving(deployment, advice):
             for run in run_backfill(deployment, job, left, at_once, say):
                 ran[run.dt] = run
-                if run.state in (*ACTIVE, SUCCESS):
-                    say(outcome(run) if run.state == SUCCESS else f"Run {title(run)}: {run.url}")
+                if run.state in ACTIVE:
+                    say(f"Run {title(run)}: {run.url}")
+                elif run.state == SUCCESS:
+                    say(outcome(run))
                 else:
                     say("\n".join(run_lines(*DeployedRuns(deployment, None).read(run.run_id))))
     _conclude(request, steps, ran, 1)
 
 
 def _plan(
-    request: Request, key: str, job: Mapping[str, Any], history: "Callable[[], list[JobRun]]", at_once: int
-) -> "list[Step]":
-    from generator.runs.backfill import plan_backfill, plan_summary
+    request: BackfillRequest, key: str, job: "Job", history: "Callable[[], list[JobRun]]", at_once: int
+) -> "list[BackfillStep]":
+    from generator.explain.run_text import backfill_summary
+    from generator.runs.backfill import plan_backfill
     from generator.runs.dates import deliveries
-    from generator.runs.parameters import defaults, must_be_declared
+    from generator.runs.parameters import must_be_declared
     from generator.runtime.parameters import GRAIN
 
     must_be_declared(request.parameters, key, job)
-    dates = deliveries(request.first, request.last, request.every, defaults(job).get(GRAIN, "day"))
-    steps = plan_backfill(dates, request.parameters, past := history(), request.fresh)
-    remote.teller(request.json)(plan_summary(key, steps, past, at_once))
+    dates = deliveries(request.first, request.last, request.every, job.parameters.get(GRAIN, "day"))
+    past = history()  # Only now, since a workspace takes long to list its runs.
+    steps = plan_backfill(dates, request.parameters, past, request.fresh)
+    remote.teller(request.json)(backfill_summary(key, steps, past, at_once))
     return steps
 
 
-def _check_room(key: str, job: Mapping[str, Any], at_once: int) -> None:
-    if at_once > (most := job.get("max_concurrent_runs", 1)):
+def _to_run(request: BackfillRequest, steps: "Sequence[BackfillStep]") -> "list[BackfillStep]":
+    if request.dry_run:
+        return []
+    return [step for step in steps if not step.done]
+
+
+def _check_room(key: str, job: "Job", at_once: int) -> None:
+    most = job.max_concurrent_runs
+    if at_once > most:
         raise Refusal(f"`{key}` is deployed with `max_concurrent_runs: {most}`, so it cannot run {at_once} at once")
     if at_once > 1:
         risk = "write the same tables out of order, and can conflict; use it only where each date is independent"
         print(f"warning: dates that run side by side {risk}", file=sys.stderr)
-    if at_once == most and not job.get("queue", {}).get("enabled"):
+    if at_once == most and not job.queues:
         print(f"warning: `{key}` has no queue, so a run that falls due meanwhile is skipped", file=sys.stderr)
 
 
@@ -170,15 +191,17 @@ def _confirm(runs: str) -> None:
         raise typer.Exit(1)
 
 
-def _conclude(request: Request, steps: "Sequence[Step]", ran: "Mapping[str, JobRun]", failure: int) -> None:
+def _conclude(
+    request: BackfillRequest, steps: "Sequence[BackfillStep]", ran: "Mapping[str, JobRun]", failure: int
+) -> None:
     from generator.engines.rows import json_lines, text_table
     from generator.runs.flow import SUCCESS, WAITING
 
-    rows = [
-        {"dt": step.dt, "action": step.action, "status": run.state if run else WAITING, "run_id": run and run.run_id}
-        for step in steps
-        for run in [ran.get(step.dt, step.earlier)]
-    ]
+    rows: list[dict[str, Any]] = []
+    for step in steps:
+        run = ran.get(step.dt, step.earlier)
+        status, run_id = (run.state, run.run_id) if run else (WAITING, None)
+        rows.append({"dt": step.dt, "action": step.action, "status": status, "run_id": run_id})
     if request.json:
         print(json_lines(rows))
     elif request.dry_run:

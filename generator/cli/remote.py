@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
@@ -16,7 +16,7 @@ from generator.diagnostics.problems import Refusal, suggest
 
 if TYPE_CHECKING:
     from generator.runs.runs import JobRun
-    from generator.runs.workspace.deployment import Deployment
+    from generator.runs.workspace.deployment import DeployedTarget
 
 INTERRUPTED = 130
 Target = Annotated[
@@ -30,14 +30,16 @@ NoWait = Annotated[bool, typer.Option("--no-wait", help="Start it in the workspa
 
 
 @dataclass(frozen=True)
-class Place:
+class Remote:
+    """A target, and how to reach it. The fields are named as the flags are."""
+
     target: str
     profile: str | None
     deployed_by: str | None
     metadata: Path
 
     @contextmanager
-    def opened(self) -> Iterator["Deployment"]:
+    def opened(self) -> Iterator["DeployedTarget"]:
         """Compiles in memory: what runs there is what was deployed, so nothing is built."""
         from generator.compiler import compile_bundle
         from generator.runs.workspace.client import signed_in
@@ -61,12 +63,17 @@ def place(
     metadata: Path,
     local_flags: Mapping[str, object],
     remote_flags: Mapping[str, object],
-) -> Place | None:
+) -> Remote | None:
     """None for the local warehouse. A flag of the other side is refused, since ignoring it could do harm."""
-    misplaced = {"--profile": profile, "--deployed-by": deployed_by, **remote_flags} if target is None else local_flags
-    if flag := next((flag for flag in misplaced if misplaced[flag]), None):
-        raise Refusal(f"{flag} needs --target" if target is None else f"{flag} is for local runs, not for --target")
-    return None if target is None else Place(target, profile, deployed_by, metadata)
+    if target is None:
+        for flag, value in {"--profile": profile, "--deployed-by": deployed_by, **remote_flags}.items():
+            if value:
+                raise Refusal(f"{flag} needs --target")
+        return None
+    for flag, value in local_flags.items():
+        if value:
+            raise Refusal(f"{flag} is for local runs, not for --target")
+    return Remote(target, profile, deployed_by, metadata)
 
 
 def command(*words: object, **flags: object) -> str:
@@ -75,9 +82,11 @@ def command(*words: object, **flags: object) -> str:
     >>> command("repair", 7, deployed_by="a b", profile=None, metadata=Path("metadata"))
     "gen repair 7 --deployed-by 'a b'"
     """
-    given = {name: value for name, value in flags.items() if value not in (None, options.METADATA, options.WAREHOUSE)}
-    pairs = [word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", value)]
-    return shlex.join(map(str, ("gen", *words, *pairs)))
+    line = ["gen", *words]
+    for name, value in flags.items():
+        if value not in (None, options.METADATA, options.WAREHOUSE):
+            line += [f"--{name.replace('_', '-')}", value]
+    return shlex.join(map(str, line))
 
 
 def run_id(text: str) -> int:
@@ -85,19 +94,25 @@ def run_id(text: str) -> int:
     >>> run_id("42"), run_id("https://host/jobs/7/runs/42?o=1"), run_id("https://host/?o=1#job/7/run/42")
     (42, 42, 42)
     """
-    if match := re.fullmatch(r"(?:.*/runs?/)?([0-9]{1,19})(?:[/?#].*)?", text.strip()):
+    match = re.fullmatch(r"(?:.*/runs?/)?([0-9]{1,19})(?:[/?#].*)?", text.strip())
+    if match:
         return int(match[1])
     raise Refusal(f"`{text}` is not a run; give its id, or the link to it")
 
 
+def prose_stream(json: bool) -> TextIO:
+    """With `--json`, standard output holds nothing else."""
+    return sys.stderr if json else sys.stdout
+
+
 def teller(json: bool) -> Callable[[str], None]:
-    return lambda line: print(line, file=sys.stderr if json else sys.stdout, flush=True)
+    return lambda line: print(line, file=prose_stream(json), flush=True)
 
 
 @contextmanager
-def leaving(deployment: "Deployment", advice: Callable[[], str]) -> Iterator[None]:
+def leaving(deployment: "DeployedTarget", advice: Callable[[], str]) -> Iterator[None]:
     """Neither Ctrl-C nor a lost connection stops what has been started, so both say how to go on."""
-    from generator.runs.workspace.client import Fault, one_line
+    from generator.runs.workspace.client import LostContact, one_line
 
     try:
         with one_line(deployment.client.config.host):
@@ -105,26 +120,30 @@ def leaving(deployment: "Deployment", advice: Callable[[], str]) -> Iterator[Non
     except KeyboardInterrupt:
         print(f"Interrupted. {advice()}", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
-    except Fault as fault:
+    except LostContact as fault:
         raise Refusal(f"{fault}. {advice()}") from None
 
 
-def watch(place: Place, deployment: "Deployment", start: Callable[[], "JobRun"], wait: bool, json: bool) -> None:
+def watch(place: Remote, deployment: "DeployedTarget", start: Callable[[], "JobRun"], wait: bool, json: bool) -> None:
     """Starts a run, follows it, prints how it ended and exits accordingly."""
     from generator.engines.rows import as_json
+    from generator.explain.run_data import run_data
+    from generator.explain.run_text import event_line, run_lines, title
     from generator.runs.flow import SUCCESS
-    from generator.runs.text import run_data, run_lines, title
     from generator.runs.workspace.tree import follow
 
     say, tree = teller(json), None
     with leaving(deployment, lambda: f"It may have started; see {place.command('runs')}"):
         run = start()
-    say(f"Run {title(run)}{f', repair {run.repairs}' * bool(run.repairs)}: {run.url}")
+    repair = f", repair {run.repairs}" if run.repairs else ""
+    say(f"Run {title(run)}{repair}: {run.url}")
     following = place.command("runs", run.run_id, "--follow")
     if wait:
         with leaving(deployment, lambda: f"Run {title(run)} goes on. To follow it: {following}"):
-            run, tree = follow(deployment, run, say)
-    say("\n".join(["", *run_lines(run, tree)]) if tree else f"To follow it: {following}")
+            run, tree = follow(deployment, run, lambda event: say(event_line(event)))
+        say("\n".join(["", *run_lines(run, tree)]))
+    else:
+        say(f"To follow it: {following}")
     if json:
         print(as_json(run_data(run, tree)))
     if wait and run.state != SUCCESS:

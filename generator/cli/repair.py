@@ -1,13 +1,17 @@
 """`gen repair`: runs what a failed run has left undone."""
 
 import sys
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from generator.cli import options, remote
 from generator.cli.query import Engine
-from generator.cli.run import Parameters, build_for, conclude, parse_parameters
+from generator.cli.run import Parameters, conclude, parse_parameters
+
+if TYPE_CHECKING:
+    from generator.runs.runs import JobRun
 
 
 def repair(
@@ -32,36 +36,43 @@ def repair(
 ) -> None:
     """Run the failed loads of a run, and what waited on them, with the same `dt` and `row_audit_id`."""
     from generator.runs.parameters import must_leave
-    from generator.runs.repair import FIXED, latest_failed, overtaken
+    from generator.runs.repair import FIXED, latest_failed
 
-    changes, run_id = parse_parameters(param or []), None if run is None else remote.run_id(run)
+    changes = parse_parameters(param or [])
+    run_id = None if run is None else remote.run_id(run)
     must_leave(changes, FIXED, "repair")
-    if place := remote.place(target, profile, deployed_by, metadata, {"--engine": engine}, {"--no-wait": no_wait}):
+    place = remote.place(target, profile, deployed_by, metadata, {"--engine": engine}, {"--no-wait": no_wait})
+    if place:
         _repair_deployed(place, run_id, changes, rerun or [], not no_wait, json)
         return
 
+    from generator.cli.build import build_bundle
     from generator.engines.folder import WarehouseFolder
-    from generator.runs.local.past_runs import ended_runs, job_run, note_of
+    from generator.explain.run_progress import progress
+    from generator.explain.run_text import title
+    from generator.runs.local.notes import RunNotes
     from generator.runs.local.repair import repair_run
     from generator.runs.local.runner import open_runner
     from generator.runs.selection import needs_of
-    from generator.runs.text import title
 
-    store, stream = WarehouseFolder(warehouse), sys.stderr if json else sys.stdout
-    store.must_exist()
-    compilation, history = build_for(warehouse, metadata, out), ended_runs(store)
-    note = note_of(store, latest_failed(history).run_id if run_id is None else run_id)
-    _warn(overtaken(job_run(note), history))
+    notes, stream = RunNotes(WarehouseFolder(warehouse)), remote.prose_stream(json)
+    notes.folder.must_exist()
+    compilation = build_bundle(metadata, out)
+    history = notes.runs()
+    if run_id is None:
+        run_id = latest_failed(history).run_id
+    note = notes.of_run(run_id)
+    _warn_if_overtaken(note.as_run(), history)
     with open_runner(compilation, out, warehouse, engine=engine, target=note.target) as runner:
-        print(f"Repairing run {title(job_run(note))}.", file=stream)
-        result = repair_run(runner, note.run_id, needs_of(compilation), stream, changes, rerun or [])
-    conclude(result, store, metadata, json)
+        print(f"Repairing run {title(note.as_run())}.", file=stream)
+        result = repair_run(runner, run_id, needs_of(compilation), partial(progress, stream), changes, rerun or [])
+    conclude(result, notes, metadata, json)
 
 
 def _repair_deployed(
-    place: remote.Place, run_id: int | None, changes: dict[str, str], rerun: list[str], wait: bool, json: bool
+    place: remote.Remote, run_id: int | None, changes: dict[str, str], rerun: list[str], wait: bool, json: bool
 ) -> None:
-    from generator.runs.repair import latest_failed, overtaken
+    from generator.runs.repair import latest_failed
     from generator.runs.workspace.repair import repair_run, run_to_repair
     from generator.runs.workspace.runs import RECENT, history
 
@@ -69,11 +80,15 @@ def _repair_deployed(
         if run_id is None:
             run_id = latest_failed(history(deployment, deployment.outermost(), RECENT)).run_id
         run, later = run_to_repair(deployment, run_id)
-        _warn(overtaken(run, later))
+        _warn_if_overtaken(run, later)
         say = remote.teller(json)
         remote.watch(place, deployment, lambda: repair_run(deployment, run.run_id, say, changes, rerun), wait, json)
 
 
-def _warn(warning: str | None) -> None:
-    if warning:
-        print(warning, file=sys.stderr)
+def _warn_if_overtaken(run: "JobRun", history: "list[JobRun]") -> None:
+    from generator.explain.run_text import overtaken_warning
+    from generator.runs.repair import overtaken_by
+
+    later = overtaken_by(run, history)
+    if later:
+        print(overtaken_warning(run, later), file=sys.stderr)

@@ -1,7 +1,6 @@
 """`gen run`: runs one of the bundle's jobs, on this machine or in a workspace."""
 
 import sys
-from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,9 +12,8 @@ from generator.cli.query import Engine
 from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
-    from generator.compiler import Compilation
-    from generator.engines.folder import WarehouseFolder
-    from generator.runs.local.runner import Result
+    from generator.runs.local.notes import RunNotes
+    from generator.runs.local.runner import RunResult
 
 Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="A workflow or batch. Default: the only workflow.")]
 Parameters = Annotated[list[str] | None, typer.Option("--param", metavar="K=V", help="Set a job parameter.")]
@@ -47,55 +45,50 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Run a workflow, a batch or chosen loads: on the local warehouse after a build, or deployed with --target."""
-    parameters = parse_parameters(param or []) | ({} if dt is None else {"dt": dt})
+    parameters = parse_parameters(param or [])
+    if dt is not None:
+        parameters["dt"] = dt
     local_flags = {"--only": only, "--as-target": as_target, "--payloads": payloads, "--engine": engine}
-    if place := remote.place(target, profile, deployed_by, metadata, local_flags, {"--no-wait": no_wait}):
+    place = remote.place(target, profile, deployed_by, metadata, local_flags, {"--no-wait": no_wait})
+    if place:
         _run_deployed(place, name, parameters, not no_wait, json)
         return
 
+    from generator.cli.build import build_bundle
     from generator.engines.engine import choose_engine
     from generator.engines.rows import as_json
-    from generator.runs.flow import loads_of
-    from generator.runs.local.progress import progress
+    from generator.explain.run_progress import progress
     from generator.runs.local.runner import open_runner
     from generator.runs.selection import choose_job, choose_loads, needs_of
 
     engine = choose_engine(engine)
-    compilation = build_for(warehouse, metadata, out)
+    compilation = build_bundle(metadata, out)
     chosen = choose_loads(needs_of(compilation), only) if only else None
-    stream = sys.stderr if json else sys.stdout
+    stream = remote.prose_stream(json)
     with open_runner(compilation, out, warehouse, engine=engine, target=as_target) as runner:
         job = choose_job(runner.jobs, name, chosen)
-        loads = [load for load in loads_of(job, runner.jobs) if chosen is None or load in chosen]
-        if chosen is not None and not loads:
-            raise Refusal(f"`{name or as_target or job}` holds none of the chosen loads")
+        loads = runner.jobs.loads_of(job)
+        if chosen is not None:
+            loads = [load for load in loads if load in chosen]
+            if not loads:
+                raise Refusal(f"`{name or as_target or job}` holds none of the chosen loads")
         with progress(stream, len(loads)) as report:
             result = runner.run(job, parameters, only=None if chosen is None else loads, report=report)
     if payloads:
         for sent in result.notifications:
             print(as_json(sent.payload), file=stream)
-    conclude(result, runner.engine.warehouse, metadata, json)
+    conclude(result, runner.notes, metadata, json)
 
 
-def build_for(warehouse: Path, metadata: Path, out: Path) -> "Compilation":
-    """A second run must not rebuild the notebooks under the first."""
-    from generator.cli.build import build_bundle
-    from generator.engines.folder import WarehouseFolder
-
-    with WarehouseFolder(warehouse).locked() if warehouse.exists() else nullcontext():
-        return build_bundle(metadata, out)
-
-
-def conclude(result: "Result", warehouse: "WarehouseFolder", metadata: Path, json: bool) -> None:
+def conclude(result: "RunResult", notes: "RunNotes", metadata: Path, json: bool) -> None:
     """Prints how a local run or repair ended, and exits accordingly."""
     from generator.engines.rows import as_json
+    from generator.explain.run_data import run_data
+    from generator.explain.run_progress import summary
     from generator.runs.flow import CANCELED
-    from generator.runs.local.past_runs import job_run
-    from generator.runs.local.progress import summary
-    from generator.runs.text import run_data
 
-    stream, ended = sys.stderr if json else sys.stdout, job_run(result.note)
-    print(*summary(result, warehouse), sep="\n", file=stream)
+    ended = result.note.as_run()
+    print(*summary(result, notes), sep="\n", file=remote.prose_stream(json))
     if json:
         details = {
             "loads": list(map(asdict, result.loads.values())),
@@ -103,21 +96,26 @@ def conclude(result: "Result", warehouse: "WarehouseFolder", metadata: Path, jso
         }
         print(as_json(asdict(result.note) | run_data(ended) | details))
     if not result.ok:
-        again = remote.command("repair", ended.run_id, metadata=metadata, warehouse=warehouse.root)
+        again = remote.command("repair", ended.run_id, metadata=metadata, warehouse=notes.folder.root)
         print(f"To run what is left: {again}", file=sys.stderr)
         raise typer.Exit(remote.INTERRUPTED if ended.state == CANCELED else 1)
 
 
 def parse_parameters(pairs: list[str]) -> dict[str, str]:
-    if malformed := [pair for pair in pairs if pair.find("=") < 1]:
-        raise Refusal(f"--param takes NAME=VALUE, not `{malformed[0]}`")
-    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+    parameters = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not name or not equals:
+            raise Refusal(f"--param takes NAME=VALUE, not `{pair}`")
+        parameters[name.strip()] = value
+    return parameters
 
 
-def _run_deployed(place: remote.Place, name: str | None, parameters: dict[str, str], wait: bool, json: bool) -> None:
+def _run_deployed(place: remote.Remote, name: str | None, parameters: dict[str, str], wait: bool, json: bool) -> None:
     from uuid import uuid4
 
-    from generator.runs.parameters import checked, defaults, must_be_declared
+    from generator.jobs.references import dynamic_values
+    from generator.runs.parameters import checked, must_be_declared
     from generator.runs.selection import choose_job
     from generator.runs.workspace.runs import start
 
@@ -125,5 +123,7 @@ def _run_deployed(place: remote.Place, name: str | None, parameters: dict[str, s
         job = choose_job(deployment.jobs, name)
         settings = deployment.settings(job)
         must_be_declared(parameters, job, settings)
-        checked({name: value for name, value in (defaults(settings) | parameters).items() if "{{" not in value})
+        # Only Databricks can fill in a dynamic value.
+        values = settings.parameters | parameters
+        checked({name: value for name, value in values.items() if not dynamic_values(value)})
         remote.watch(place, deployment, lambda: start(deployment, job, parameters, uuid4().hex), wait, json)

@@ -14,7 +14,7 @@ from generator.cli.query import Engine
 from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
-    from generator.runs.runs import JobRun, Node
+    from generator.runs.runs import JobRun, Node, Runs
     from generator.runtime.records import Record
 
 LATEST = "latest"
@@ -48,92 +48,112 @@ def runs(
 ) -> None:
     """List the run records, one for each attempt of a load, oldest first; or list runs, or show one."""
     from generator.engines.folder import WarehouseFolder
-    from generator.engines.rows import json_lines
     from generator.runs.local.past_runs import LocalRuns
-    from generator.runs.runs import Runs
-    from generator.runs.text import run_data, run_row
 
-    run = run or (LATEST if html or follow else None)
-    views = {"RUN": run, "--last": last, "--failures": failures, "--slowest": slowest}
-    if len(asked := [flag for flag in views if views[flag]]) > 1:
-        raise Refusal(f"give {asked[0]} or {asked[1]}, not both")
-    if html and follow:
-        raise Refusal("give --html or --follow, not both")
-    if (run and dt) or (load and (run or last)):
-        raise Refusal(f"give {asked[0]} or {'--load' if load else '--dt'}, not both")
+    if not run and (html or follow):
+        run = LATEST
+    _refuse_pairs({"RUN": run, "--last": last, "--failures": failures, "--slowest": slowest})
+    _refuse_pairs({"--html": html, "--follow": follow})
+    _refuse_pairs({"RUN": run, "--last": last, "--load": load})
+    _refuse_pairs({"RUN": run, "--dt": dt})
     remote_flags = {"--sql-warehouse": sql_warehouse, "--follow": follow}
     place = remote.place(target, profile, deployed_by, metadata, {"--engine": engine}, remote_flags)
-    if place and not sql_warehouse and (load or failures or slowest):
+    has_records = place is None or bool(sql_warehouse)
+    if not has_records and (load or failures or slowest):
         raise Refusal("this needs the target's run records; add --sql-warehouse ID")
-    run_id = None if run in (None, LATEST) else remote.run_id(run or "")
+    run_id = remote.run_id(run) if run and run != LATEST else None
+    where = target or str(warehouse)
 
     with ExitStack() as stack:
         source: Runs = LocalRuns(WarehouseFolder(warehouse), engine, metadata)
         if place:
             from generator.runs.workspace.past_runs import DeployedRuns
 
-            source = DeployedRuns(deployment := stack.enter_context(place.opened()), sql_warehouse)
-        where = target or str(warehouse)
+            deployment = stack.enter_context(place.opened())
+            source = DeployedRuns(deployment, sql_warehouse)
         if run:
-            if run_id is None and not (newest := source.latest(1, "")):
-                raise Refusal(f"{where} has no runs yet")
-            shown, tree = source.read(newest[0].run_id if run_id is None else run_id)
+            shown, tree = source.read(_latest_id(source, where) if run_id is None else run_id)
             if place and follow:
                 remote.watch(place, deployment, lambda: shown, True, json)
-            else:
-                _show(shown, tree, source.records() if html else None, html, json)
-        elif last or (place and not sql_warehouse):
-            listed = source.latest(last or 20, dt or "")
-            rows = list(map(run_data if json else run_row, listed))
-            print(json_lines(rows) if json else _table(rows) or f"No {'such ' * bool(dt)}runs in {where}.")
+                return
+            if html:
+                _write_page(shown, tree, source.records(), html)
+            _show(shown, tree, json)
+        elif last or not has_records:
+            nothing = f"No such runs in {where}." if dt else f"No runs in {where}."
+            _print_rows(_run_rows(source.latest(last or 20, dt or ""), json), nothing, json)
         else:
             records = source.records(load, dt) or []
-            rows = _record_rows(records, failures, slowest, json)
-            nothing = f"No {'such ' if records or load or dt else ''}run records in {where}."
-            print(json_lines(rows) if json else _table(rows) or nothing)
+            nothing = f"No such run records in {where}." if records or load or dt else f"No run records in {where}."
+            _print_rows(_record_rows(records, failures, slowest, json), nothing, json)
 
 
-def _show(run: "JobRun", tree: "Node", records: "Sequence[Record] | None", html: Path | None, json: bool) -> None:
+def _refuse_pairs(flags: dict[str, object]) -> None:
+    given = [flag for flag in flags if flags[flag]]
+    if len(given) > 1:
+        raise Refusal(f"give {given[0]} or {given[1]}, not both")
+
+
+def _latest_id(source: "Runs", where: str) -> int:
+    newest = source.latest(1, "")
+    if not newest:
+        raise Refusal(f"{where} has no runs yet")
+    return newest[0].run_id
+
+
+def _write_page(run: "JobRun", tree: "Node", records: "Sequence[Record] | None", file: Path) -> None:
+    from generator.explain.run_page import run_page
+
+    file.write_text(run_page(run, tree, records), encoding="utf-8", errors="replace", newline="\n")
+    print(f"Wrote {file}.", file=sys.stderr)
+
+
+def _show(run: "JobRun", tree: "Node", json: bool) -> None:
     from generator.engines.rows import as_json
-    from generator.runs.report import run_page
-    from generator.runs.text import run_data, run_lines
+    from generator.explain.run_data import run_data
+    from generator.explain.run_text import run_lines
 
-    if html:
-        html.write_text(run_page(run, tree, records), encoding="utf-8", errors="replace", newline="\n")
-        print(f"Wrote {html}.", file=sys.stderr)
-    print(as_json(run_data(run, tree)) if json else "\n".join(run_lines(run, tree)))
+    if json:
+        print(as_json(run_data(run, tree)))
+    else:
+        print(*run_lines(run, tree), sep="\n")
+
+
+def _run_rows(listed: "Sequence[JobRun]", json: bool) -> list[dict[str, Any]]:
+    from generator.explain.run_data import run_data, run_row
+
+    return list(map(run_data if json else run_row, listed))
 
 
 def _record_rows(records: "Sequence[Record]", failures: bool, slowest: bool, json: bool) -> list[dict[str, Any]]:
-    from generator.runs import rankings
+    from generator.explain import rankings
+    from generator.explain.run_data import record_row
 
-    if failures or slowest:
-        return rankings.failures(records) if failures else rankings.slowest(records)
-    return [asdict(record) if json else _brief(record) for record in records]
-
-
-def _table(rows: list[dict[str, Any]]) -> str:
-    from generator.engines.rows import text_table
-
-    return text_table([{name: _cell(value) for name, value in row.items()} for row in rows]) if rows else ""
+    if failures:
+        return rankings.failures(records)
+    if slowest:
+        return rankings.slowest(records)
+    return list(map(asdict if json else record_row, records))
 
 
-def _brief(record: "Record") -> dict[str, Any]:
-    return {
-        "started (UTC)": record.started_at[:19].replace("T", " "),
-        "run": record.row_audit_id,
-        "dt": record.dt,
-        "load": record.load,
-        "status": record.status,
-        "seconds": record.seconds,
-        "stage": record.failed_stage,
-        "error": record.error,
-    }
+def _print_rows(rows: list[dict[str, Any]], nothing: str, json: bool) -> None:
+    from generator.engines.rows import json_lines, text_table
+
+    if json:
+        print(json_lines(rows))
+    elif rows:
+        print(text_table([{name: _cell(value) for name, value in row.items()} for row in rows]))
+    else:
+        print(nothing)
 
 
 def _cell(value: Any) -> Any:
     from decimal import Decimal
 
+    if value is None:
+        return ""
     if isinstance(value, float):
-        return Decimal(f"{value:.2f}")
-    return value.partition("\n")[0][:120] if isinstance(value, str) else "" if value is None else value
+        return Decimal(f"{value:.2f}")  # Still a number, so that the table aligns it to the right.
+    if isinstance(value, str):
+        return value.partition("\n")[0][:120]
+    return value

@@ -1,1 +1,1 @@
-"""What repairs and backfills do, wherever the jobs run."""
+"""Running, repair and backfill: what they share, wherever the jobs run."""

@@ -4,7 +4,7 @@ from calendar import monthrange
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import count, islice, takewhile
+from itertools import count
 
 from generator.diagnostics.problems import Refusal
 from generator.runtime.errors import RunError
@@ -30,10 +30,14 @@ def deliveries(first: str, last: str, every: str | None, grain: str) -> list[str
         end = end.replace(hour=23, minute=59, second=59)
     if start > end:
         raise Refusal(f"--from {first} is after --to {last}")
-    moments = list(islice(takewhile(lambda moment: moment <= end, _series(start, every)), MOST_RUNS + 1))
-    if len(moments) > MOST_RUNS:
-        raise Refusal(f"from {first} to {last} by {every} is more than {MOST_RUNS:,} runs; check the dates")
-    return [moment.date().isoformat() if grain == "day" else moment.isoformat() for moment in moments]
+    spelled: list[str] = []
+    for moment in _series(start, every):
+        if moment > end:
+            break
+        if len(spelled) == MOST_RUNS:
+            raise Refusal(f"from {first} to {last} by {every} is more than {MOST_RUNS:,} runs; check the dates")
+        spelled.append(moment.date().isoformat() if grain == "day" else moment.isoformat())
+    return spelled
 
 
 def _is_date(text: str) -> bool:
@@ -55,5 +59,12 @@ def _series(start: datetime, every: str) -> Iterator[datetime]:
             if every in _STEPS:
                 yield start + index * _STEPS[every]
             else:
-                year, month = divmod(start.year * 12 + start.month - 1 + index, 12)
-                yield start.replace(year, month + 1, min(start.day, monthrange(year, month + 1)[1]))
+                yield _months_later(start, index)
+
+
+def _months_later(start: datetime, months: int) -> datetime:
+    """A month that is too short gives its last day."""
+    years, month_from_zero = divmod(start.month - 1 + months, 12)
+    year, month = start.year + years, month_from_zero + 1
+    _, days = monthrange(year, month)
+    return start.replace(year, month, min(start.day, days))

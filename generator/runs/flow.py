@@ -1,14 +1,9 @@
-"""A job's tasks, and Lakeflow Jobs' rules for whether one runs and for what they add up to."""
+"""The states of runs and tasks, and Lakeflow Jobs' rules for whether a task runs and for what tasks add up to."""
 
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from generator.jobs.references import whole_bundle_reference
-from generator.jobs.task import CLOSING_TASK
-
-Task = Mapping[str, Any]
-Job = Mapping[str, Any]
+from generator.jobs.job import Job
 
 WAITING, QUEUED, RUNNING = "waiting", "queued", "running"
 ACTIVE = (WAITING, QUEUED, RUNNING)
@@ -16,30 +11,19 @@ SUCCESS, FAILED, CANCELED = "success", "failed", "canceled"
 UPSTREAM_FAILED, EXCLUDED = "upstream_failed", "excluded"
 SKIPPED = "skipped"  # The notebook ran, and found that it had nothing to do.
 NOT_RUN = "not_run"  # A task that only Databricks can run. What follows it goes on, as after a success.
+KILLED = "killed"  # The process of a local run ended before the run did.
+#: A load in one of these states needs no repair.
+DONE = (SUCCESS, SKIPPED, NOT_RUN)
+#: A run or a load that began, and did not get to its end.
+BROKEN_OFF = (FAILED, KILLED, CANCELED)
 
+_FAILURES = (FAILED, UPSTREAM_FAILED)
 _COMPARISONS = {
     "GREATER_THAN": operator.gt,
     "GREATER_THAN_OR_EQUAL": operator.ge,
     "LESS_THAN": operator.lt,
     "LESS_THAN_OR_EQUAL": operator.le,
 }
-
-
-def sub_job(task: Task) -> str:
-    """The key of the bundle's job that a task starts; empty if it starts none."""
-    reference = whole_bundle_reference(str(task.get("run_job_task", {}).get("job_id")))
-    return (reference and reference.job) or ""
-
-
-def is_load(task: Task, jobs: Mapping[str, Job]) -> bool:
-    """Whether the metadata asked for the task, rather than the compiler adding it to hold the jobs together."""
-    return sub_job(task) not in jobs and task["task_key"] != CLOSING_TASK
-
-
-def loads_of(key: str, jobs: Mapping[str, Job]) -> list[str]:
-    tasks = jobs[key].get("tasks", [])
-    nested = [load for task in tasks if (child := sub_job(task)) in jobs for load in loads_of(child, jobs)]
-    return [task["task_key"] for task in tasks if is_load(task, jobs)] + nested
 
 
 def held_back(run_if: str, before: Sequence[str]) -> str | None:
@@ -50,26 +34,36 @@ def held_back(run_if: str, before: Sequence[str]) -> str | None:
     """
     if not before:
         return None
+    # Beside other dependencies an excluded one counts as a success. Alone it excludes the task, whatever its rule.
     if all(state == EXCLUDED for state in before):
         return EXCLUDED
-    failed = [state in (FAILED, UPSTREAM_FAILED) for state in before]
-    if run_if in ("AT_LEAST_ONE_FAILED", "ALL_FAILED"):
-        return None if (any if run_if == "AT_LEAST_ONE_FAILED" else all)(failed) else EXCLUDED
-    if run_if == "AT_LEAST_ONE_SUCCESS":
-        return None if {SUCCESS, SKIPPED, NOT_RUN} & set(before) else UPSTREAM_FAILED
-    return UPSTREAM_FAILED if any(failed) and run_if != "ALL_DONE" else None
+    failures = sum(state in _FAILURES for state in before)
+    match run_if:
+        case "AT_LEAST_ONE_FAILED" if failures == 0:
+            return EXCLUDED
+        case "ALL_FAILED" if failures < len(before):
+            return EXCLUDED
+        case "AT_LEAST_ONE_SUCCESS" if not any(state in DONE for state in before):
+            return UPSTREAM_FAILED
+        case "ALL_SUCCESS" | "NONE_FAILED" if failures:
+            return UPSTREAM_FAILED
+    return None
 
 
-def job_state(tasks: Sequence[Task], states: Mapping[str, str]) -> str:
+def job_state(job: Job, states: Mapping[str, str]) -> str:
     """Only the tasks that nothing depends on decide."""
     if CANCELED in states.values():
         return CANCELED
-    leaves = set(states) - {edge["task_key"] for task in tasks for edge in task.get("depends_on", [])}
-    return FAILED if any(states[leaf] in (FAILED, UPSTREAM_FAILED) for leaf in leaves) else SUCCESS
+    leaves = set(states)
+    for task in job.tasks:
+        leaves.difference_update(task.after)
+    return FAILED if any(states[leaf] in _FAILURES for leaf in leaves) else SUCCESS
 
 
 def holds(op: str, left: str, right: str) -> bool:
     """A condition task's outcome. Equality compares text, and the others compare numbers."""
-    if op in _COMPARISONS:
-        return bool(_COMPARISONS[op](float(left), float(right)))
-    return (left == right) == (op == "EQUAL_TO")
+    if op == "EQUAL_TO":
+        return left == right
+    if op == "NOT_EQUAL":
+        return left != right
+    return bool(_COMPARISONS[op](float(left), float(right)))

@@ -3,25 +3,22 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from generator.diagnostics.problems import Refusal, suggest
-from generator.runs.flow import Job
+from generator.jobs.job import Job
 from generator.runtime.errors import RunError
 from generator.runtime.settings import JobParameters, read_values
 
 
-def defaults(job: Job) -> dict[str, str]:
-    return {each["name"]: each.get("default", "") for each in job.get("parameters", [])}
-
-
 def must_be_declared(given: Iterable[str], key: str, job: Job) -> None:
     """Databricks would take a misspelled name without a word."""
-    declared = defaults(job)
-    if unknown := sorted(set(given) - set(declared)):
-        raise Refusal(f"the job `{key}` has no parameter `{unknown[0]}`{suggest(unknown[0], declared)}")
+    for name in sorted(given):
+        if name not in job.parameters:
+            raise Refusal(f"the job `{key}` has no parameter `{name}`{suggest(name, job.parameters)}")
 
 
 def must_leave(given: Iterable[str], fixed: Collection[str], command: str) -> None:
-    if name := next((name for name in given if name in fixed), None):
-        raise Refusal(f"--param cannot set `{name}` in a {command}")
+    for name in given:
+        if name in fixed:
+            raise Refusal(f"--param cannot set `{name}` in a {command}")
 
 
 def checked(parameters: Mapping[str, str]) -> dict[str, str]:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from generator.diagnostics.problems import Refusal
+from generator.jobs.nesting import TargetJobs
 from generator.jobs.references import dynamic_values_in
-from generator.runs.flow import ACTIVE, CANCELED, FAILED, NOT_RUN, SKIPPED, SUCCESS, UPSTREAM_FAILED, Job
+from generator.runs.flow import ACTIVE, BROKEN_OFF, DONE, FAILED, SUCCESS, UPSTREAM_FAILED
 from generator.runs.runs import JobRun
-from generator.runs.selection import Needs, choose_loads
+from generator.runs.selection import Needs, choose_loads, load_patterns
 from generator.runtime import parameters as names
 
-DONE = (SUCCESS, SKIPPED, NOT_RUN)
 #: A repair keeps these, or sets them itself.
 FIXED = (names.DT, names.ROW_AUDIT_ID, names.BACKFILL, names.REPAIR, names.RERUN)
 
@@ -17,44 +17,55 @@ FIXED = (names.DT, names.ROW_AUDIT_ID, names.BACKFILL, names.REPAIR, names.RERUN
 def latest_failed(history: Sequence[JobRun]) -> JobRun:
     """Of runs that come oldest first. A failure is settled once its job has run again for the same `dt`."""
     last = {(run.job, run.dt): run for run in history}
-    failed = [run for run in last.values() if run.state in (FAILED, CANCELED)]
-    if not failed:
-        active = next((run for run in reversed(history) if run.state in ACTIVE), None)
-        hint = f"run {active.run_id} is still active" if active else "name a run to rerun loads of it"
-        raise Refusal(f"there is no failed run to repair; {hint}")
-    return max(failed, key=lambda run: run.started)
+    failed = [run for run in last.values() if run.state in BROKEN_OFF]
+    if failed:
+        return max(failed, key=lambda run: run.started)
+    active = [run for run in history if run.state in ACTIVE]
+    hint = f"run {active[-1].run_id} is still active" if active else "name a run to rerun loads of it"
+    raise Refusal(f"there is no failed run to repair; {hint}")
 
 
-def overtaken(run: JobRun, history: Sequence[JobRun]) -> str | None:
-    """A warning, if the loads that will skip themselves may since have written another delivery."""
-    later = [other for other in history if other.job == run.job and other.started > run.started and other.dt != run.dt]
-    if not later:
-        return None
-    return (
-        f"warning: {run.job} has since run for {later[-1].dt}. A table that each run replaces no longer holds "
-        f"{run.dt}; if the repaired loads read one, add --rerun for its load"
-    )
+def overtaken_by(run: JobRun, history: Sequence[JobRun]) -> JobRun | None:
+    """The job's last run for another `dt`, if that may have replaced what the loads that will skip themselves wrote."""
+    for other in reversed(history):
+        if other.job == run.job and other.started > run.started and other.dt != run.dt:
+            return other
+    return None
 
 
 def loads_to_rerun(
-    run: JobRun, states: Mapping[str, str], asked: Collection[str], needs: Needs, jobs: Mapping[str, Job]
+    run: JobRun, states: Mapping[str, str], asked: Collection[str], needs: Needs, jobs: TargetJobs
 ) -> set[str]:
     """`states` has all of the run's loads, and `asked` takes `load`, `load+` and `+load`."""
     chosen = choose_loads(needs, asked)
-    for pattern in " ".join(asked).replace(",", " ").split():
-        if not choose_loads(needs, [pattern.strip("+")]) <= states.keys():
-            raise Refusal(f"run {run.run_id} of {run.job} has no load `{pattern.strip('+')}`")
-    unfinished = {load for load, state in states.items() if state not in DONE}
-    if run.state == SUCCESS and not chosen and not {FAILED, UPSTREAM_FAILED} & set(states.values()):
+    for pattern in load_patterns(asked):
+        name = pattern.strip("+")
+        if not choose_loads(needs, [name]) <= states.keys():
+            raise Refusal(f"run {run.run_id} of {run.job} has no load `{name}`")
+    # A run can succeed in spite of a failure, when only a handler depends on that.
+    hides_a_failure = FAILED in states.values() or UPSTREAM_FAILED in states.values()
+    if run.state == SUCCESS and not chosen and not hides_a_failure:
         raise Refusal(f"run {run.run_id} succeeded, so there is nothing to repair; --rerun LOAD runs a load again")
+
+    unfinished = {load for load, state in states.items() if state not in DONE}
     # The last repair was to rerun these and did not get to, so their records still show the old success.
     chosen |= unfinished & set(run.parameters.get(names.RERUN, "").split(","))
     # Through `run_if`, these ran in spite of a failure that they waited on.
     failed = [f"{load}+" for load, state in states.items() if state == FAILED and load in needs]
     chosen |= choose_loads(needs, failed) - unfinished
-    working = unfinished | chosen
-    for job in jobs.values():  # Branches are decided again, and a load that skips itself sets no task values.
-        if any(task["task_key"] in working for task in job.get("tasks", [])):
-            chosen |= {task["task_key"] for task in job["tasks"] if "condition_task" in task}
-            chosen |= {each.parts[1] for each in dynamic_values_in(job["tasks"]) if each.is_task_value}
+    chosen |= _deciding_loads(unfinished | chosen, jobs)
     return chosen & states.keys()
+
+
+def _deciding_loads(working: set[str], jobs: TargetJobs) -> set[str]:
+    """In a job that has work, branches are decided again; and a load that skipped itself would set no task values."""
+    deciding: set[str] = set()
+    for job in jobs.values():
+        if all(working.isdisjoint(jobs.own_loads(task)) for task in job.tasks):
+            continue
+        references = dynamic_values_in(job.items("tasks"))
+        read_from = {reference.task for reference in references if reference.is_task_value}
+        for task in job.tasks:
+            if task.condition or task.key in read_from:
+                deciding.update(jobs.own_loads(task))
+    return deciding

@@ -1,21 +1,12 @@
 """A run of a workflow or batch, the same whether this machine or a workspace ran it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import NamedTuple, Protocol
 
-from generator.runs.flow import (
-    CANCELED,
-    FAILED,
-    RUNNING,
-    SUCCESS,
-    UPSTREAM_FAILED,
-    WAITING,
-    Job,
-    is_load,
-    sub_job,
-)
+from generator.jobs.nesting import TargetJobs
+from generator.runs.flow import CANCELED, FAILED, KILLED, RUNNING, SUCCESS, UPSTREAM_FAILED, WAITING
 from generator.runtime import parameters as names
 from generator.runtime.records import Record
 
@@ -48,6 +39,10 @@ class JobRun:
     @property
     def row_audit_id(self) -> str:
         return self.parameters[names.ROW_AUDIT_ID]
+
+    @property
+    def is_backfill(self) -> bool:
+        return self.parameters.get(names.IS_BACKFILL, "").lower() == "true"
 
     @property
     def started(self) -> float:
@@ -92,13 +87,17 @@ class Node:
     def last(self) -> Attempt:
         return self.attempts[-1]
 
+    @property
+    def is_job(self) -> bool:
+        return self.children is not None
+
     def walk(self) -> Iterator["Node"]:
         yield self
         for child in self.children or ():
             yield from child.walk()
 
     def loads(self) -> list["Node"]:
-        return [node for node in self.walk() if node.children is None]
+        return [node for node in self.walk() if not node.is_job]
 
 
 class Runs(Protocol):
@@ -114,21 +113,29 @@ class Runs(Protocol):
 
 
 def in_order(nodes: Mapping[str, Node]) -> tuple[Node, ...]:
+    """Each after those that it waits for."""
     order = TopologicalSorter({name: nodes[name].after for name in sorted(nodes)}).static_order()
     return tuple(nodes[name] for name in order if name in nodes)
 
 
-def job_tree(key: str, jobs: Mapping[str, Job], attempts: Mapping[str, tuple[Attempt, ...]]) -> tuple[Node, ...]:
-    """A job's tasks as the bundle has them, with each load's attempts. A sub-job stands as its loads do."""
+def job_tree(key: str, jobs: TargetJobs, attempts: Mapping[str, tuple[Attempt, ...]]) -> tuple[Node, ...]:
+    """A job's tasks as the bundle has them, with the attempts of those loads that have any."""
     nodes = {}
-    for task in jobs[key].get("tasks", []):
-        name, after = task["task_key"], tuple(edge["task_key"] for edge in task.get("depends_on", []))
-        if is_load(task, jobs) and name in attempts:
-            nodes[name] = Node(name, attempts[name], after)
-        elif sub_job(task) in jobs and (children := job_tree(sub_job(task), jobs, attempts)):
-            states = {child.last.state for child in children}
-            worst = next(
-                (each for each in (RUNNING, FAILED, CANCELED, UPSTREAM_FAILED, WAITING) if each in states), None
-            )
-            nodes[name] = Node(name, (Attempt(worst or SUCCESS),), after, children)
+    for task in jobs[key].tasks:
+        for load in jobs.own_loads(task):
+            if load in attempts:
+                nodes[load] = Node(load, attempts[load], task.after)
+        sub_job = jobs.sub_job(task)
+        children = job_tree(sub_job, jobs, attempts) if sub_job else ()
+        if children:
+            nodes[task.key] = Node(task.key, (Attempt(_state_of_all(children)),), task.after, children)
     return in_order(nodes)
+
+
+def _state_of_all(nodes: Iterable[Node]) -> str:
+    """A sub-job stands as the most notable of its loads does."""
+    states = {node.last.state for node in nodes}
+    for state in (RUNNING, KILLED, FAILED, CANCELED, UPSTREAM_FAILED, WAITING):
+        if state in states:
+            return state
+    return SUCCESS

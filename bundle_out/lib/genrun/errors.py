@@ -4,6 +4,8 @@ import re
 
 #: Starts the note that a failed block adds to its error, so that the trace on the run's page names the stage.
 FAILED_AT = "genrun: failed at stage "
+#: Stands between a load's name and a warning in its output, from which a local run picks the warnings.
+WARNING_MARK = ": warning: "
 
 
 class RunError(Exception):

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from .errors import RunError, describe, headline
+from .errors import WARNING_MARK, RunError, describe, headline
 from .records import ERROR, RUNNING, SUCCESS, Record, now, succeeded
 from .stores import Store
 
@@ -43,7 +43,7 @@ class Journal:
         if line not in self._warned:
             self._warned.add(line)
             with suppress(OSError, ValueError):
-                print(f"{self.record.load}: warning: {line}", file=sys.stderr)
+                print(f"{self.record.load}{WARNING_MARK}{line}", file=sys.stderr)
 
     def must_be_open(self) -> None:
         if self.record.status != RUNNING:

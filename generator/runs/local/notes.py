@@ -1,11 +1,17 @@
 """What a warehouse folder remembers of its runs: a note for each, and each load's log."""
 
+import fcntl
 import json
-from dataclasses import asdict, dataclass, field
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from generator.diagnostics.problems import Refusal
 from generator.engines.folder import WarehouseFolder, replace_text
+from generator.runs.flow import KILLED, RUNNING
+from generator.runs.runs import JobRun, Span
 from generator.runtime.parameters import CATALOG
 
 
@@ -16,7 +22,7 @@ class RunNote:
     run_id: int
     job: str
     triggered_at: str
-    status: str  # running (or killed), success, failed, canceled
+    status: str  # running, success, failed, canceled; or killed, which only a reader can find out
     engine: str
     given: dict[str, str]  # The parameters that were asked for.
     parameters: dict[str, str]  # All of the job's, as its tasks got them.
@@ -27,6 +33,24 @@ class RunNote:
     loads: dict[str, str] = field(default_factory=dict)  # Each load's state.
     passes: list[list[float]] = field(default_factory=list)  # Start and end, in epoch seconds, of it and each repair.
 
+    def as_run(self) -> JobRun:
+        return JobRun(self.run_id, self.job, self.status, self.parameters, tuple(Span(*each) for each in self.passes))
+
+    def ended(self, status: str, loads: dict[str, str]) -> "RunNote":
+        """With its last pass ending now."""
+        began, now = self.passes[-1][0], time.time()
+        passes = [*self.passes[:-1], [began, now]]
+        return replace(self, status=status, seconds=round(now - began, 3), loads=loads, passes=passes)
+
+    def killed_passes(self, read_at: float) -> Iterator[Span]:
+        """Each from its start until the next pass, or until this note was read."""
+        for index, (start, end) in enumerate(self.passes):
+            is_last = index == len(self.passes) - 1
+            if is_last and self.status == KILLED:
+                yield Span(start, read_at)
+            elif not is_last and end == start:  # It never noted its end.
+                yield Span(start, self.passes[index + 1][0])
+
 
 @dataclass(frozen=True)
 class RunNotes:
@@ -34,7 +58,25 @@ class RunNotes:
 
     def all(self) -> list[RunNote]:
         """Every run, oldest first."""
-        return [self._read(run_id) for run_id in self._run_ids()]
+        return [self._current(run_id) for run_id in self._run_ids()]
+
+    def runs(self) -> list[JobRun]:
+        return [note.as_run() for note in self.all()]
+
+    def of_run(self, run_id: int) -> RunNote:
+        if run_id not in self._run_ids():
+            raise Refusal(f"{self.folder.root} has no run {run_id}; for a run in a workspace, add --target")
+        return self._current(run_id)
+
+    @contextmanager
+    def under_way(self, note: RunNote) -> Iterator[None]:
+        """Keeps a note that says `running`, and holds a lock that the system releases if this process dies."""
+        lock_file = self._lock_file(note.run_id)
+        lock_file.parent.mkdir(parents=True, exist_ok=True)
+        with lock_file.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # A reader has it for a moment at most.
+            self.keep(note)
+            yield
 
     def catalog(self) -> str:
         """The catalog that the folder stands for, which is that of its last run."""
@@ -54,6 +96,24 @@ class RunNotes:
 
     def _file(self, run_id: int) -> Path:
         return self.folder.root / "runs" / f"{run_id}.json"
+
+    def _lock_file(self, run_id: int) -> Path:
+        return self.folder.root / "runs" / f".{run_id}.lock"
+
+    def _current(self, run_id: int) -> RunNote:
+        """A run that is noted as running, and whose lock nobody holds, was killed."""
+        note = self._read(run_id)
+        if note.status != RUNNING:
+            return note
+        try:
+            with self._lock_file(run_id).open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                note = self._read(run_id)  # It may have ended since it was read.
+        except BlockingIOError:
+            return note
+        except FileNotFoundError:
+            pass  # Earlier releases took no such lock.
+        return replace(note, status=KILLED) if note.status == RUNNING else note
 
     def _run_ids(self) -> list[int]:
         return sorted(int(file.stem) for file in self.folder.root.glob("runs/*.json") if file.stem.isdecimal())

@@ -1,13 +1,12 @@
 """The notifications that Databricks would have sent. Nothing is sent from here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from generator.runs.flow import CANCELED, FAILED, NOT_RUN, Job, Task
-
-START = "on_start"
-_DURATION = "on_duration_warning_threshold_exceeded"
+from generator.jobs.fields import DURATION_METRIC, FAILURE, SUCCEEDED, TOO_LONG, JobOrTask
+from generator.runs.flow import CANCELED, FAILED, NOT_RUN
+from generator.runs.local.context import JobContext, TaskAttempt
 
 
 @dataclass(frozen=True)
@@ -22,40 +21,33 @@ class Notification:
         return f"{self.event} of {self.about}: {', '.join(self.emails + self.destinations)}"
 
 
-def ending_events(owner: Job | Task, state: str, seconds: float, will_retry: bool = False) -> Iterator[str]:
+def ending_events(owner: JobOrTask, state: str, seconds: float, will_retry: bool = False) -> Iterator[str]:
     """The events at the end of a job's run or of a task's attempt."""
-    settings = owner.get("notification_settings", {})
-    rules = owner.get("health", {}).get("rules", [])
-    if any(rule["metric"] == "RUN_DURATION_SECONDS" and seconds > rule["value"] for rule in rules):
-        yield _DURATION
+    if any(rule.metric == DURATION_METRIC and seconds > rule.limit for rule in owner.health_rules):
+        yield TOO_LONG
     if state == CANCELED:
-        if not settings.get("no_alert_for_canceled_runs"):
-            yield "on_failure"
+        if not owner.mutes_canceled_runs:
+            yield FAILURE
     elif state == FAILED:
-        if not (will_retry and settings.get("alert_on_last_attempt")):
-            yield "on_failure"
+        if not (will_retry and owner.mutes_retries):
+            yield FAILURE
     elif state != NOT_RUN:
-        yield "on_success"
+        yield SUCCEEDED
 
 
-def notification(event: str, job: Job, task: Task | None, values: Mapping[str, str]) -> Notification | None:
-    """None if nobody listens for the event. `values` are the dynamic values of the job's run, or the task's."""
-    owner = task or job
-    emails = tuple(owner.get("email_notifications", {}).get(event, ()))
-    destinations = tuple(hook["id"] for hook in owner.get("webhook_notifications", {}).get(event, ()))
+def notification(event: str, run: JobContext, attempt: TaskAttempt | None) -> Notification | None:
+    """Of a job's run, or of an attempt of one of its tasks. None if nobody listens for the event."""
+    owner = attempt.task if attempt else run.job
+    emails, destinations = owner.listeners(event)
     if not emails and not destinations:
         return None
-    run = (
-        {"run_id": values["task.run_id"], "parent_run_id": values["job.run_id"]}
-        if task
-        else {"run_id": values["job.run_id"]}
-    )
-    payload = {
-        "event_type": f"jobs.{event}",
-        "workspace_id": values["workspace.id"],
-        **({"task": {"task_key": task["task_key"]}} if task else {}),
-        "run": run,
-        "job": {"job_id": values["job.id"], "name": values["job.name"]},
-    }
-    about = f"task {task['task_key']}" if task else f"job {values['job.name']}"
+    payload: dict[str, Any] = {"event_type": f"jobs.{event}", "workspace_id": "0"}
+    if attempt:
+        about = f"task {attempt.task.key}"
+        payload["task"] = {"task_key": attempt.task.key}
+        payload["run"] = {"run_id": str(attempt.run_id), "parent_run_id": str(run.run_id)}
+    else:
+        about = f"job {run.job.name}"
+        payload["run"] = {"run_id": str(run.run_id)}
+    payload["job"] = {"job_id": str(run.job_id), "name": run.job.name}
     return Notification(event, about, emails, destinations, payload)

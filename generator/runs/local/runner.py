@@ -1,32 +1,37 @@
 """Runs a built bundle against a local warehouse. This is the way in for the commands, and for other programs."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import Future, wait
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from threading import Thread
 
-from generator.bundle.resolve import read_bundle, resolve_jobs
+from generator.bundle.resolve import generated_jobs
 from generator.compiler import Compilation
+from generator.engines.dbutils import TaskValues, local_dbutils
 from generator.engines.engine import Engine, open_engine
 from generator.engines.folder import WarehouseFolder
-from generator.runs.flow import RUNNING, SUCCESS, Job, loads_of
-from generator.runs.local.jobs import Execution, LoadResult, Values, parameters_of
-from generator.runs.local.notebooks import Outcome, hosting, local_dbutils, run_notebook
+from generator.engines.notebook_host import hosting
+from generator.jobs.nesting import TargetJobs
+from generator.runs.flow import RUNNING, SUCCESS
+from generator.runs.local.address_space import share_heaps
+from generator.runs.local.bundle_copy import copy_bundle
+from generator.runs.local.execution import Execution, LoadResult, Reporter
+from generator.runs.local.notebooks import Outcome, run_notebook
 from generator.runs.local.notes import RunNote, RunNotes
 from generator.runs.local.notifications import Notification
-from generator.runs.parameters import checked, defaults, must_be_declared
+from generator.runs.parameters import checked, must_be_declared
 from generator.runs.selection import runnable_jobs
 from generator.runtime import parameters as names
 from generator.runtime.stores import is_path
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     note: RunNote
+    #: Those of this pass. A repair leaves out what was done before.
     loads: Mapping[str, LoadResult]
     notifications: tuple[Notification, ...]
 
@@ -37,17 +42,25 @@ class Result:
 
 @dataclass(frozen=True)
 class Runner:
+    """All its runs see one bundle, as it was built."""
+
     engine: Engine
-    out: Path
-    jobs: Mapping[str, Job]  # The generated ones, by key.
+    bundle: Path
+    jobs: TargetJobs
     target: str | None = None
-    defaults: Mapping[str, str] = field(default_factory=dict)  # The metadata's `local.parameters`.
+    #: The metadata's `local.parameters`.
+    defaults: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, compilation: Compilation, out: Path, engine: Engine, target: str | None = None) -> "Runner":
-        known = {"workspace.file_path": str(out.absolute()), "bundle.git.commit": ""}
-        jobs = runnable_jobs(resolve_jobs(read_bundle(out), target, known), compilation.plan)
-        return cls(engine, out.absolute(), jobs, target, compilation.warehouse.project.local.parameters)
+        bundle = copy_bundle(compilation.files, out, engine.warehouse)
+        known = {"workspace.file_path": str(bundle), "bundle.git.commit": ""}
+        jobs = runnable_jobs(generated_jobs(compilation.files, target, known), compilation.plan)
+        return cls(engine, bundle, jobs, target, compilation.warehouse.project.local.parameters)
+
+    @property
+    def notes(self) -> RunNotes:
+        return RunNotes(self.engine.warehouse)
 
     def run(
         self,
@@ -57,65 +70,71 @@ class Runner:
         only: Collection[str] | None = None,
         repair: RunNote | None = None,
         settled: Mapping[str, str] | None = None,
-        report: Callable[[LoadResult], None] = lambda _: None,
-    ) -> Result:
+        report: Reporter = lambda _: None,
+    ) -> RunResult:
         """Runs a job to its end, or only some of its loads. Ctrl-C ends it as `canceled`.
 
         A `repair` keeps that run's id, time and parameters; those given here change them. Loads that are
         `settled` do not run, and keep the state that it gives them.
         """
-        notes = RunNotes(self.engine.warehouse)
-        given = {**(repair.given if repair else {}), **(parameters or {})}
+        parameters, settled = dict(parameters or {}), dict(settled or {})
+        note = self._next_pass(repair) if repair else self._first_pass(job)
+        given = note.given | parameters
+        values = self._with_local_values(job, given)
         given.pop(names.RERUN, None)  # It holds for one repair only.
-        run_id = repair.run_id if repair else notes.next_run_id()
-        triggered = datetime.fromisoformat(repair.triggered_at) if repair else datetime.now(UTC)
-        repairs = repair.repair_count + 1 if repair else 0
 
-        def notebook(file: Path, widgets: Mapping[str, str], values: Values) -> Outcome:
-            with self.engine.session(widgets.get(names.CATALOG, "")) as spark:
-                dbutils = local_dbutils(file.stem, widgets, values)
-                return run_notebook(file, spark, dbutils, notes.log_file(run_id, file.stem))
+        to_run = set(self.jobs.loads_of(job) if only is None else only) - settled.keys()
+        execution = Execution(self.jobs, self.bundle, note.run_id, partial(self._notebook, note.run_id), report, to_run)
+        context = execution.outermost(job, values, datetime.fromisoformat(note.triggered_at), note.repair_count)
+        only = None if only is None else sorted(only)
+        note = replace(note, given=given, parameters=checked(context.parameters), only=only, loads=settled)
 
-        settled = dict(settled or {})
-        left = {*(loads_of(job, self.jobs) if only is None else only)} - settled.keys() if settled else only
-        execution = Execution(self.jobs, self.out, run_id, notebook, report, left)
-        values = execution.start(job, self._parameters(job, given | dict(parameters or {})), run_id, triggered, repairs)
-        earlier, began = repair.passes if repair else [], time.time()
-        note = RunNote(
-            run_id,
-            job,
-            triggered.isoformat(),
-            RUNNING,
-            self.engine.name,
-            given,
-            checked(parameters_of(values)),
-            self.target,
-            None if only is None else sorted(only),
-            repairs,
-            loads=settled,
-            passes=[*earlier, [began, began]],
+        with self.notes.under_way(note), hosting(self.bundle):
+            status = execution.to_its_end(context)
+            states = {load: result.state for load, result in execution.results.items()}
+            note = note.ended(status, settled | states)
+            self.notes.keep(note)
+        return RunResult(note, execution.results, tuple(execution.notifications))
+
+    def _first_pass(self, job: str) -> RunNote:
+        now = datetime.now(UTC)
+        return RunNote(
+            run_id=self.notes.next_run_id(),
+            job=job,
+            triggered_at=now.isoformat(),
+            status=RUNNING,
+            engine=self.engine.name,
+            given={},
+            parameters={},
+            target=self.target,
+            passes=[[now.timestamp(), now.timestamp()]],
         )
-        notes.keep(note)
-        with hosting(self.out):
-            status = _until_done(lambda: execution.run_job(job, values), execution.cancel)
-        loads = settled | {load: result.state for load, result in execution.results.items()}
-        ended = time.time()
-        note = replace(
-            note, status=status, seconds=round(ended - began, 3), loads=loads, passes=[*earlier, [began, ended]]
-        )
-        notes.keep(note)
-        return Result(note, execution.results, tuple(execution.notifications))
 
-    def _parameters(self, job: str, given: Mapping[str, str]) -> dict[str, str]:
+    def _next_pass(self, note: RunNote) -> RunNote:
+        now = time.time()
+        return replace(
+            note,
+            status=RUNNING,
+            engine=self.engine.name,
+            target=self.target,
+            repair_count=note.repair_count + 1,
+            seconds=0,
+            passes=[*note.passes, [now, now]],
+        )
+
+    def _with_local_values(self, job: str, given: Mapping[str, str]) -> dict[str, str]:
         must_be_declared(given, job, self.jobs[job])
-        declared = defaults(self.jobs[job])
-        # A path such as /Volumes/ops/records means nothing here.
-        inside = {
-            name: str(self.engine.warehouse.root.absolute() / name)
-            for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK)
-            if is_path(declared.get(name, ""))
-        }
-        return {**inside, **self.defaults, **given}
+        values = {}
+        for store in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK):
+            # A path such as /Volumes/ops/records means nothing here.
+            if is_path(self.jobs[job].parameters.get(store, "")):
+                values[store] = str(self.engine.warehouse.root.absolute() / store)
+        return {**values, **self.defaults, **given}
+
+    def _notebook(self, run_id: int, file: Path, widgets: Mapping[str, str], task_values: TaskValues) -> Outcome:
+        with self.engine.session(widgets.get(names.CATALOG, "")) as spark:
+            dbutils = local_dbutils(file.stem, widgets, task_values)
+            return run_notebook(file, spark, dbutils, self.notes.log_file(run_id, file.stem))
 
 
 @contextmanager
@@ -123,29 +142,7 @@ def open_runner(
     compilation: Compilation, out: Path, warehouse: Path, *, engine: str | None = None, target: str | None = None
 ) -> Iterator[Runner]:
     """Holds the warehouse for any number of runs of a built bundle, with the job settings of `target`."""
+    share_heaps()
     store = WarehouseFolder(warehouse)
     with store.locked(), open_engine(store, engine) as opened:
         yield Runner.of(compilation, out, opened, target)
-
-
-def _until_done(work: Callable[[], str], cancel: Callable[[], None]) -> str:
-    """Waits on this thread, which is the one that hears Ctrl-C. A second Ctrl-C does not wait for the loads."""
-    future: Future[str] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    def finish() -> str:
-        while not future.done():  # A signal that the system hands to another thread wakes no endless wait.
-            wait([future], timeout=0.1)
-        return future.result()
-
-    try:
-        Thread(target=run, daemon=True).start()
-        return finish()
-    except KeyboardInterrupt:
-        cancel()
-        return finish()

@@ -23,7 +23,7 @@ _AT_SIGN_IN, _AFTERWARDS = 5, 300
 _HOW_TO_SIGN_IN = "run `databricks auth login`, name a --profile, or set DATABRICKS_HOST and DATABRICKS_TOKEN"
 
 
-class Fault(Refusal):
+class LostContact(Refusal):
     """The workspace stopped answering, so a request may or may not have taken effect."""
 
 
@@ -64,13 +64,16 @@ def one_line(host: str) -> Iterator[None]:
     try:
         yield
     except Unauthenticated as error:
-        raise Fault(f"{host} no longer takes the credentials ({reason(error)}); sign in again") from None
+        raise LostContact(f"{host} no longer takes the credentials ({reason(error)}); sign in again") from None
     except PermissionDenied as error:
         raise Refusal(f"no permission on {host}: {reason(error)}") from None
     except (DatabricksError, RequestException, TimeoutError) as error:
-        cause = error.__cause__ if isinstance(error, TimeoutError) and error.__cause__ else error
+        # When the SDK has tried for long enough, it raises a timeout from the last error.
+        cause: BaseException = error
+        if isinstance(error, TimeoutError) and error.__cause__:
+            cause = error.__cause__
         what = "answered with an error" if isinstance(cause, DatabricksError) else "cannot be reached"
-        raise Fault(f"{host} {what}: {reason(cause)}") from None
+        raise LostContact(f"{host} {what}: {reason(cause)}") from None
 
 
 def reason(error: BaseException) -> str:
@@ -87,15 +90,16 @@ def _profile_for(host: str, named: str | None) -> str | None:
     profiles.read(Path(os.environ.get("DATABRICKS_CONFIG_FILE") or "~/.databrickscfg").expanduser(), "utf-8-sig")
     hosts = {name: profiles[name]["host"] for name in profiles.sections() if "host" in profiles[name]}
     named = named or os.environ.get("DATABRICKS_CONFIG_PROFILE")
-    for source, other in (
-        (f"the profile `{named}`", hosts.get(named or "")),
-        ("DATABRICKS_HOST", os.environ.get("DATABRICKS_HOST")),
-    ):
+    stated = {f"the profile `{named}`": hosts.get(named or ""), "DATABRICKS_HOST": os.environ.get("DATABRICKS_HOST")}
+    for source, other in stated.items():
         if other and _address(other) != _address(host):
             raise Refusal(f"the target is on {host}, but {source} names {other}")
     if named or os.environ.get("DATABRICKS_HOST"):
         return named
-    return next((name for name in hosts if _address(hosts[name]) == _address(host)), None)
+    for name, other in hosts.items():
+        if _address(other) == _address(host):
+            return name
+    return None
 
 
 def _address(host: str) -> str:

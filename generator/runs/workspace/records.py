@@ -11,9 +11,8 @@ from databricks.sdk.service.sql import StatementParameterListItem, StatementStat
 
 from generator.diagnostics.problems import Refusal
 from generator.runs.flow import FAILED, SKIPPED, SUCCESS
-from generator.runs.parameters import defaults
 from generator.runs.runs import Attempt, Node
-from generator.runs.workspace.deployment import Deployment
+from generator.runs.workspace.deployment import DeployedTarget
 from generator.runs.workspace.runs import POLL_SECONDS
 from generator.runtime import parameters as names
 from generator.runtime import records
@@ -38,7 +37,7 @@ _TYPES: dict[str, Callable[[str], Any]] = {
 }
 
 
-def read_records(deployment: Deployment, warehouse_id: str, **wanted: str | None) -> list[Record]:
+def read_records(deployment: DeployedTarget, warehouse_id: str, **wanted: str | None) -> list[Record]:
     """The latest attempts, oldest first. `wanted` may name a `load`, the start of a `dt`, or a `run`."""
     given = {name: value for name, value in wanted.items() if value}
     where = " AND ".join(["target = :target", *(_FILTERS[name] for name in given)])
@@ -56,13 +55,14 @@ def read_records(deployment: Deployment, warehouse_id: str, **wanted: str | None
 
 def with_records(node: Node, saved: Sequence[Record]) -> Node:
     """With what only the records know: a failure's stage, and which successes were loads skipping themselves."""
-    own: dict[tuple[str, str | None, bool], list[Record]] = {}
+    # By load, the run of its job, and whether it failed.
+    unmatched: dict[tuple[str, str | None, bool], list[Record]] = {}
     for record in saved:
         if record.status != records.RUNNING:
-            own.setdefault((record.load, record.run_id, record.status == records.ERROR), []).append(record)
+            unmatched.setdefault((record.load, record.run_id, record.status == records.ERROR), []).append(record)
 
     def told(load: str, attempt: Attempt) -> Attempt:
-        left = own.get((load, attempt.job_run, attempt.state == FAILED))
+        left = unmatched.get((load, attempt.job_run, attempt.state == FAILED))
         if not left or attempt.state not in (SUCCESS, FAILED):
             return attempt
         record = left.pop()
@@ -72,18 +72,26 @@ def with_records(node: Node, saved: Sequence[Record]) -> Node:
     def visit(node: Node) -> Node:
         if node.children is not None:
             return replace(node, children=tuple(map(visit, node.children)))
-        return replace(node, attempts=tuple(told(node.name, each) for each in reversed(node.attempts))[::-1])
+        # From the last one back, since an early attempt may have died before it had a record.
+        newest_first = [told(node.name, attempt) for attempt in reversed(node.attempts)]
+        return replace(node, attempts=tuple(reversed(newest_first)))
 
     return visit(node)
 
 
-def _tables(deployment: Deployment) -> list[str]:
-    values = defaults(deployment.settings(next(iter(deployment.outermost() or deployment.jobs))))
+def _tables(deployment: DeployedTarget) -> list[str]:
+    # All of a target's jobs name the same stores.
+    any_job = (deployment.outermost() or list(deployment.jobs))[0]
+    values = deployment.settings(any_job).parameters
     namespace = Namespace(values.get(names.CATALOG, ""), values.get(names.SCHEMA_PREFIX, ""))
-    stores = [values.get(name) or OFF for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK)]
-    if stores[0].lower() == OFF or is_path(stores[0]):
-        raise Refusal(f"`run_records` of {deployment.target} is `{stores[0]}`, and a SQL warehouse reads only a table")
-    return [namespace.name(at.removeprefix("delta:")) for at in stores if at.lower() != OFF and not is_path(at)]
+    primary, fallback = values.get(names.RUN_RECORDS) or OFF, values.get(names.RUN_RECORDS_FALLBACK) or OFF
+    if not _is_table(primary):
+        raise Refusal(f"`run_records` of {deployment.target} is `{primary}`, and a SQL warehouse reads only a table")
+    return [namespace.name(store.removeprefix("delta:")) for store in (primary, fallback) if _is_table(store)]
+
+
+def _is_table(store: str) -> bool:
+    return store.lower() != OFF and not is_path(store)
 
 
 def _rows(client: WorkspaceClient, warehouse_id: str, sql: str, values: dict[str, str]) -> Iterator[dict[str, Any]]:
@@ -94,16 +102,24 @@ def _rows(client: WorkspaceClient, warehouse_id: str, sql: str, values: dict[str
         time.sleep(POLL_SECONDS)
         answer = api.get_statement(answer.statement_id or "")
     if not answer.status or answer.status.state != StatementState.SUCCEEDED:
-        message = (answer.status and answer.status.error and answer.status.error.message) or "the query was canceled"
+        error = answer.status.error if answer.status else None
+        message = (error and error.message) or "the query was canceled"
         if "TABLE_OR_VIEW_NOT_FOUND" in message:  # The first load to end creates it.
             return
         raise Refusal(f"the run records cannot be read: {message.strip().splitlines()[0]}")
     chunk = answer.result
     while chunk:
-        yield from (dict(zip(COLUMNS, row, strict=True)) for row in chunk.data_array or ())
-        index = chunk.next_chunk_index
-        chunk = None if index is None else api.get_statement_result_chunk_n(answer.statement_id or "", index)
+        for row in chunk.data_array or ():
+            yield dict(zip(COLUMNS, row, strict=True))
+        if chunk.next_chunk_index is None:
+            break
+        chunk = api.get_statement_result_chunk_n(answer.statement_id or "", chunk.next_chunk_index)
 
 
 def _record(row: dict[str, Any]) -> Record:
-    return from_row({name: _TYPES.get(COLUMNS[name], str)(text) for name, text in row.items() if text is not None})
+    values = {}
+    for name, text in row.items():
+        if text is not None:
+            convert = _TYPES.get(COLUMNS[name], str)
+            values[name] = convert(text)
+    return from_row(values)

@@ -10,12 +10,12 @@ from databricks.sdk.service.jobs import Run
 from generator.diagnostics.problems import Refusal
 from generator.runs.backfill import digest
 from generator.runs.flow import ACTIVE, EXCLUDED, SUCCESS
-from generator.runs.parameters import defaults, must_be_declared
+from generator.runs.parameters import must_be_declared
 from generator.runs.repair import loads_to_rerun
 from generator.runs.runs import JobRun, Node
 from generator.runs.workspace.client import reason
-from generator.runs.workspace.deployment import Deployment
-from generator.runs.workspace.runs import POLL_SECONDS, get_run, history, start, summary, top_run
+from generator.runs.workspace.deployment import DeployedTarget
+from generator.runs.workspace.runs import POLL_SECONDS, current, get_run, history, start, summary, top_run
 from generator.runs.workspace.tree import TreeReader
 from generator.runtime import parameters as names
 
@@ -23,7 +23,7 @@ from generator.runtime import parameters as names
 _NOT_PASSED_ON = (names.JOB_ID, names.RUN_ID, names.WORKSPACE_URL)
 
 
-def run_to_repair(deployment: Deployment, run_id: int) -> tuple[JobRun, list[JobRun]]:
+def run_to_repair(deployment: DeployedTarget, run_id: int) -> tuple[JobRun, list[JobRun]]:
     """The top run above any run (or the last new run that stood in for its repair), and its job's later runs."""
     top = top_run(deployment, run_id)
     run = summary(deployment, top)
@@ -33,7 +33,7 @@ def run_to_repair(deployment: Deployment, run_id: int) -> tuple[JobRun, list[Job
 
 
 def repair_run(
-    deployment: Deployment,
+    deployment: DeployedTarget,
     run_id: int,
     say: Callable[[str], None],
     changes: Mapping[str, str] | None = None,
@@ -46,11 +46,10 @@ def repair_run(
         raise Refusal(f"run {run_id} is still {run.state}, so it cannot be repaired yet: {run.url}")
     job = deployment.settings(run.job)
     must_be_declared(changes or {}, run.job, job)
-    again = loads_to_rerun(
-        run, {load.name: load.last.state for load in tree.loads()}, rerun, deployment.needs, deployment.jobs
-    )
+    states = {load.name: load.last.state for load in tree.loads()}
+    again = loads_to_rerun(run, states, rerun, deployment.needs, deployment.jobs)
     # Whether a repair keeps parameters, or works out their defaults anew, is not documented. So all are sent.
-    kept = run.parameters.keys() & defaults(job).keys() - set(_NOT_PASSED_ON)
+    kept = (run.parameters.keys() & job.parameters.keys()) - set(_NOT_PASSED_ON)
     parameters = {name: run.parameters[name] for name in sorted(kept)} | dict(changes or {})
     parameters |= {names.REPAIR: str(run.repairs + 1), names.RERUN: ",".join(sorted(again))}
     try:
@@ -62,18 +61,20 @@ def repair_run(
         )
     except (BadRequest, ResourceConflict) as error:
         # A request that is sent again after a lost reply is refused, because the first one has taken effect.
-        if repaired := _repaired(deployment, run, tries=2):
+        repaired = _repaired(deployment, run, tries=2)
+        if repaired:
             return repaired
         say(f"Databricks refused the repair ({reason(error)}); a new run does the same.")
         return start(deployment, run.job, parameters, digest(run_id, run.repairs))
-    if repaired := _repaired(deployment, run, tries=12):
+    repaired = _repaired(deployment, run, tries=12)
+    if repaired:
         return repaired
     raise Refusal(f"Databricks took the repair of run {run_id}, but does not show it yet: {run.url}")
 
 
-def _repaired(deployment: Deployment, before: JobRun, tries: int) -> JobRun | None:
+def _repaired(deployment: DeployedTarget, before: JobRun, tries: int) -> JobRun | None:
     for _ in range(tries):
-        run = summary(deployment, get_run(deployment, before.run_id))
+        run = current(deployment, before.run_id)
         if len(run.passes) > len(before.passes):
             return run
         time.sleep(POLL_SECONDS)
@@ -87,13 +88,21 @@ def _tasks(run: Run, tree: Node, again: Collection[str]) -> list[str]:
         graph.add_node(task.task_key)
         graph.add_edges_from((edge.task_key, task.task_key) for edge in task.depends_on or ())
     nodes = {node.name: node for node in tree.children or ()}
-    chosen = {
-        name
-        for name, node in nodes.items()
-        if any(each.name in again or each.last.state not in (SUCCESS, EXCLUDED) for each in node.walk())
-    }
-    below = {name for layer in nx.bfs_layers(graph, list(chosen)) for name in layer}
+    chosen = set()
+    for name, node in nodes.items():
+        if any(each.name in again or each.last.state not in (SUCCESS, EXCLUDED) for each in node.walk()):
+            chosen.add(name)
+    below = _reached(graph, chosen)
     # Below a chosen task, the closing task and the branches that were not taken are decided again.
-    chosen |= {name for name in below if name not in nodes or nodes[name].last.state == EXCLUDED}
-    above = {name for layer in nx.bfs_layers(graph.reverse(), list(chosen)) for name in layer}
-    return sorted(above & below)
+    for name in below:
+        if name not in nodes or nodes[name].last.state == EXCLUDED:
+            chosen.add(name)
+    return sorted(below & _reached(graph.reverse(), chosen))
+
+
+def _reached(graph: "nx.DiGraph[str]", starts: Collection[str]) -> set[str]:
+    """With the starts themselves."""
+    reached: set[str] = set()
+    for layer in nx.bfs_layers(graph, list(starts)):
+        reached.update(layer)
+    return reached

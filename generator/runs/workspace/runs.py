@@ -10,6 +10,7 @@ from databricks.sdk.errors import BadRequest, NotFound, PermissionDenied
 from databricks.sdk.service.jobs import BaseRun, QueueSettings, RepairHistoryItem, Run, RunTask, TriggerType
 
 from generator.diagnostics.problems import Refusal
+from generator.jobs.references import dynamic_values
 from generator.runs.flow import (
     CANCELED,
     EXCLUDED,
@@ -22,7 +23,7 @@ from generator.runs.flow import (
     WAITING,
 )
 from generator.runs.runs import JobRun, Span
-from generator.runs.workspace.deployment import Deployment
+from generator.runs.workspace.deployment import DeployedTarget
 from generator.runtime import parameters as names
 from generator.runtime.errors import RunError
 from generator.runtime.settings import delivery
@@ -54,18 +55,24 @@ def state_of(run: Run | BaseRun | RunTask) -> str:
 
 def span_of(run: Run | BaseRun | RunTask | RepairHistoryItem) -> Span:
     """Up to now, for what has not ended."""
-    start = (run.start_time or run.end_time or 1000 * time.time()) / 1000
-    return Span(start, max(start, run.end_time / 1000 if run.end_time else time.time()))
+    # The API counts milliseconds, and gives 0 for what has not happened.
+    end = run.end_time / 1000 if run.end_time else time.time()
+    start = run.start_time / 1000 if run.start_time else end
+    return Span(start, max(start, end))
 
 
-def get_run(deployment: Deployment, run_id: int) -> Run:
+def get_run(deployment: DeployedTarget, run_id: int) -> Run:
     try:
         return deployment.client.jobs.get_run(run_id, include_history=True)
     except (NotFound, BadRequest):
         raise Refusal(f"there is no run {run_id} on {deployment.client.config.host}") from None
 
 
-def top_run(deployment: Deployment, run_id: int) -> Run:
+def current(deployment: DeployedTarget, run_id: int) -> JobRun:
+    return summary(deployment, get_run(deployment, run_id))
+
+
+def top_run(deployment: DeployedTarget, run_id: int) -> Run:
     """From the run of any task or sub-job, the outermost run that is one of this deployment's."""
     run = _job_run(deployment, get_run(deployment, run_id))
     if not deployment.key_of(run.job_id):
@@ -80,31 +87,30 @@ def top_run(deployment: Deployment, run_id: int) -> Run:
 
 
 def history(
-    deployment: Deployment, keys: Iterable[str], most: int | None = None, since: int | None = None
+    deployment: DeployedTarget, keys: Iterable[str], most: int | None = None, since: int | None = None
 ) -> list[JobRun]:
     """Of each job's `most` last runs, those that no workflow started, oldest first. Their repairs are not listed."""
     runs: list[JobRun] = []
     for key in keys:
         listed = deployment.client.jobs.list_runs(job_id=deployment.ids[key], limit=25, start_time_from=since)
-        nested = _is_nested(deployment, key)
-        runs += (
-            summary(deployment, run)
-            for run in islice(listed, most)
-            if not (nested and run.trigger == TriggerType.RUN_JOB_TASK)
-        )
+        # Where none of our jobs starts it, a job that did is somebody else's, and the run is an outermost one of ours.
+        is_sub_job = deployment.jobs.is_sub_job(key)
+        for run in islice(listed, most):
+            if not (is_sub_job and run.trigger == TriggerType.RUN_JOB_TASK):
+                runs.append(summary(deployment, run))
     return sorted(runs, key=lambda run: (run.started, run.run_id))
 
 
 def given_to(run: Run | BaseRun) -> dict[str, str]:
     """The parameters that were not left to their defaults, or whose dynamic default the run shows worked out."""
-    return {
-        each.name or "": each.value
-        for each in run.job_parameters or ()
-        if each.value is not None and each.value != each.default and "{{" not in each.value
-    }
+    given = {}
+    for parameter in run.job_parameters or ():
+        if parameter.value is not None and parameter.value != parameter.default and not dynamic_values(parameter.value):
+            given[parameter.name or ""] = parameter.value
+    return given
 
 
-def summary(deployment: Deployment, run: Run | BaseRun, passed_down: str | None = None) -> JobRun:
+def summary(deployment: DeployedTarget, run: Run | BaseRun, passed_down: str | None = None) -> JobRun:
     """Where the run shows no `dt`, it is the one that a sub-job got, or else that of the run's start."""
     passes = tuple(map(span_of, run.repair_history or ())) or (span_of(run),)
     triggered = datetime.fromtimestamp(passes[0].start, UTC)
@@ -118,18 +124,16 @@ def summary(deployment: Deployment, run: Run | BaseRun, passed_down: str | None 
     return JobRun(run.run_id or 0, key, state_of(run), given, passes, queued, run.run_page_url)
 
 
-def start(deployment: Deployment, key: str, parameters: Mapping[str, str], token: str) -> JobRun:
+def start(deployment: DeployedTarget, key: str, parameters: Mapping[str, str], token: str) -> JobRun:
     """However often the request is sent, one token starts one run. It queues where the job would skip it."""
     started = deployment.client.jobs.run_now(
         deployment.ids[key], job_parameters=dict(parameters), idempotency_token=token, queue=QueueSettings(True)
     )
-    return summary(deployment, get_run(deployment, started.run_id))
+    return current(deployment, started.run_id)
 
 
-def _job_run(deployment: Deployment, run: Run) -> Run:
-    return get_run(deployment, run.job_run_id) if run.job_run_id and run.job_run_id != run.run_id else run
-
-
-def _is_nested(deployment: Deployment, key: str) -> bool:
-    """Any other job that a job starts was started by somebody else's, and its run is an outermost one of ours."""
-    return any(task["task_key"] == key for job in deployment.jobs.values() for task in job.get("tasks", []))
+def _job_run(deployment: DeployedTarget, run: Run) -> Run:
+    """A task's run has an id of its own."""
+    if run.job_run_id and run.job_run_id != run.run_id:
+        return get_run(deployment, run.job_run_id)
+    return run

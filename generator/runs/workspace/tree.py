@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from databricks.sdk.errors import BadRequest, NotFound
 from databricks.sdk.service.jobs import Run, RunOutput, RunState, RunTask
 
-from generator.jobs.task import CLOSING_TASK
+from generator.jobs.nesting import loads_run_by
 from generator.runs.flow import (
     ACTIVE,
     EXCLUDED,
@@ -19,11 +20,9 @@ from generator.runs.flow import (
     SUCCESS,
     UPSTREAM_FAILED,
     WAITING,
-    loads_of,
 )
 from generator.runs.runs import Attempt, JobRun, Node, in_order, job_tree
-from generator.runs.text import status_line
-from generator.runs.workspace.deployment import Deployment
+from generator.runs.workspace.deployment import DeployedTarget
 from generator.runs.workspace.runs import POLL_SECONDS, get_run, given_to, span_of, state_of, summary
 from generator.runtime.errors import FAILED_AT
 from generator.runtime.parameters import DT
@@ -36,8 +35,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 class TreeReader:
     """Asks only once about an attempt that has ended."""
 
-    deployment: Deployment
+    deployment: DeployedTarget
+    #: By the id of a task's run.
     _ended: dict[int | None, Node] = field(default_factory=dict)
+    #: The values of `dt` that the runs show. The outermost shows none if that was left to its default.
     _passed_down: list[str] = field(default_factory=list)
 
     def read(self, run: Run) -> tuple[JobRun, Node]:
@@ -45,17 +46,26 @@ class TreeReader:
         return summary(self.deployment, run, next(iter(self._passed_down), None)), tree
 
     def _tree(self, run: Run) -> Node:
-        if dt := given_to(run).get(DT):
+        dt = given_to(run).get(DT)
+        if dt:
             self._passed_down.append(dt)
-        tasks = sorted(run.tasks or (), key=lambda task: task.attempt_number or 0)
-        children = _merged(self._task(run, task) for task in tasks if task.task_key != CLOSING_TASK)
-        return Node(self.deployment.key_of(run.job_id) or "", (_attempt(run),), children=children)
+        nodes = []
+        for task in sorted(run.tasks or (), key=lambda task: task.attempt_number or 0):
+            if self._starts_a_sub_job(task):
+                nodes.append(self._task(run, task))
+            else:
+                nodes += [replace(self._task(run, task), name=load) for load in loads_run_by(task.task_key)]
+        return Node(self.deployment.key_of(run.job_id) or "", (_attempt(run),), children=_merged(nodes))
+
+    def _starts_a_sub_job(self, task: RunTask) -> bool:
+        """The compiler names such a task after its job."""
+        return task.run_job_task is not None and self.deployment.key_of(task.run_job_task.job_id) == task.task_key
 
     def _task(self, run: Run, task: RunTask) -> Node:
         if task.run_id and task.run_id in self._ended:
             return self._ended[task.run_id]
         attempt, children = replace(_attempt(task), job_run=str(run.run_id)), None
-        if task.run_job_task and self.deployment.key_of(task.run_job_task.job_id) == task.task_key:
+        if self._starts_a_sub_job(task):
             attempt, children = self._sub_job(task, attempt)
         elif attempt.state == FAILED:
             output = self._output(task)
@@ -73,11 +83,13 @@ class TreeReader:
             state = QUEUED if child.last.state == QUEUED else attempt.state
             error = child.last.error or attempt.error
             return replace(attempt, state=state, url=child.last.url, error=error), child.children or ()
-        if task.task_key not in (jobs := self.deployment.jobs):
+        jobs = self.deployment.jobs
+        if task.task_key not in jobs:
             return attempt, ()
         # The workspace lists no tasks for a sub-job that has not begun.
         state = {RUNNING: WAITING, QUEUED: WAITING, FAILED: UPSTREAM_FAILED}.get(attempt.state, attempt.state)
-        return attempt, job_tree(task.task_key, jobs, dict.fromkeys(loads_of(task.task_key, jobs), (Attempt(state),)))
+        attempts = dict.fromkeys(jobs.loads_of(task.task_key), (Attempt(state),))
+        return attempt, job_tree(task.task_key, jobs, attempts)
 
     def _output(self, task: RunTask) -> RunOutput:
         with suppress(BadRequest, NotFound):  # Not every kind of task has one, and none has it at once.
@@ -85,48 +97,60 @@ class TreeReader:
         return RunOutput()
 
 
-def follow(deployment: Deployment, run: JobRun, say: Callable[[str], None]) -> tuple[JobRun, Node]:
-    """Until the run ends, a line for each sub-job that starts and each attempt of a load that ends."""
+class RunEvent(NamedTuple):
+    """A sub-job has started, or an attempt of a load has ended."""
+
+    #: With its attempts up to this one.
+    node: Node
+    loads_ended: int
+    loads: int
+
+
+def follow(deployment: DeployedTarget, run: JobRun, tell: Callable[[RunEvent], None]) -> tuple[JobRun, Node]:
+    """Tells each event of the run's last pass once, until the run ends."""
     reader, told = TreeReader(deployment), set()
     while True:
         latest, tree = reader.read(get_run(deployment, run.run_id))
-        for event, line in _events(tree, since=run.passes[-1].start):
-            if event not in told:
-                told.add(event)
-                say(line)
+        for event in _events(tree, since=run.passes[-1].start):
+            identity = (event.node.name, event.node.last.url, event.node.last.state)
+            if identity not in told:
+                told.add(identity)
+                tell(event)
         if tree.last.state not in ACTIVE:
             return latest, tree
         time.sleep(POLL_SECONDS)
 
 
-def _events(tree: Node, since: float) -> Iterator[tuple[object, str]]:
+def _events(tree: Node, since: float) -> Iterator[RunEvent]:
     loads = tree.loads()
-    progress = f"[{sum(load.last.state not in ACTIVE for load in loads)}/{len(loads)}]"
+    ended = sum(load.last.state not in ACTIVE for load in loads)
     for node in tree.walk():
         for count, attempt in enumerate(node.attempts, 1):
-            if (
-                attempt.span
-                and attempt.span.start >= since
-                and (attempt.state in ACTIVE) == (node.children is not None)
-            ):
-                line = status_line(replace(node, attempts=node.attempts[:count]))
-                detail = progress if node.children is None else attempt.error or attempt.url
-                yield (node.name, attempt.url, attempt.state), f"{line}  {detail}"
+            if not attempt.span or attempt.span.start < since:
+                continue
+            is_active = attempt.state in ACTIVE
+            if (node.is_job and is_active) or (not node.is_job and not is_active):
+                yield RunEvent(replace(node, attempts=node.attempts[:count]), ended, len(loads))
 
 
 def _attempt(run: Run | RunTask) -> Attempt:
     state = state_of(run)
     span = span_of(run) if run.start_time and state not in _NEVER_BEGUN else None
     told = run.state or RunState()
-    message = told.queue_reason if state == QUEUED else told.state_message
-    return Attempt(state, span, error=None if state in (SUCCESS, RUNNING) else message or None, url=run.run_page_url)
+    message = None
+    if state == QUEUED:
+        message = told.queue_reason
+    elif state not in (SUCCESS, RUNNING):
+        message = told.state_message
+    return Attempt(state, span, error=message or None, url=run.run_page_url)
 
 
 def _merged(nodes: Iterable[Node]) -> tuple[Node, ...]:
     """A retry or a repair lists a task again, and starts its sub-job anew."""
     merged: dict[str, Node] = {}
     for node in nodes:
-        if earlier := merged.get(node.name):
+        earlier = merged.get(node.name)
+        if earlier:
             children = None if node.children is None else _merged([*(earlier.children or ()), *node.children])
             node = replace(node, attempts=earlier.attempts + node.attempts, children=children)
         merged[node.name] = node

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from generator.engines import engine as engines
-from generator.runs.local.jobs import LoadResult
-from generator.runs.local.progress import progress
+from generator.explain.run_progress import progress
+from generator.runs.local.execution import LoadResult
 from tests.local_runs import ENGINE
 
 SHOP = {

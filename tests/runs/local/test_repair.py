@@ -186,9 +186,26 @@ def test_ctrl_c_in_a_backfill(chain, ctrl_c):
 def test_after_a_kill_the_records_say_what_is_done(chain):
     (chain.path / f"signal_b_{DATES[1]}").write_text(str(signal.SIGKILL.value))
     assert gen_process(*MARCH).returncode == -signal.SIGKILL
-    assert "1 ok, 1 running, 1 waiting" in chain.ok("runs", "latest").out
+    assert "1 ok, 1 killed, 1 canceled" in chain.ok("runs", "latest").out
     chain.ok(*MARCH)
     assert calls(chain) == "a1 b1 c1 a2 b2 b2 c2 a3 b3 c3"
+
+
+def test_a_killed_run_is_shown_as_killed_and_can_be_repaired(chain):
+    def statuses(*arguments):
+        return [row["status"] for row in chain.ok("runs", "--json", *arguments).json()]
+
+    (chain.path / f"signal_b_{DATES[0]}").write_text(str(signal.SIGKILL.value))
+    assert gen_process("run", "--dt", DATES[0]).returncode == -signal.SIGKILL
+    assert (statuses("--last", 5), statuses()) == (["killed"], ["success", "killed"])
+    shown = chain.ok("runs", "1", "--html", "run.html").out
+    assert "killed   b\n" in shown and "for 2026-03-01 was killed" in shown
+    page = (chain.path / "run.html").read_text()
+    assert '<span class="state killed">killed</span></h1>' in page and page.count('class="bar killed"') == 1
+
+    chain.ok("repair")
+    assert calls(chain) == "a1 b1 b1 c1"
+    assert (statuses("--last", 5), statuses("--load", "b")) == (["success"], ["killed", "success"])
 
 
 def test_a_repair_of_the_sample(workdir):

@@ -1,21 +1,27 @@
 """Built bundles of small Python loads, on an engine whose sessions do nothing: these tests are about the jobs."""
 
 import os
+import shutil
 import signal
 import sys
 import textwrap
 import threading
 import time
+from dataclasses import replace
+from pathlib import Path
 from types import ModuleType
 from unittest.mock import MagicMock
 
 import pytest
 
+from generator.cli.build import build_bundle
 from generator.diagnostics.problems import Refusal
 from generator.engines.engine import Engine
 from generator.engines.folder import WarehouseFolder
 from generator.runs.local.history import read_records
 from generator.runs.local.notes import RunNotes
+from generator.runs.local.runner import Runner
+from generator.runs.local.threads import MOST_NOTEBOOKS
 from tests.local_runs import Local
 
 HOOK = "0b7c1f5e-3a52-4c0e-9d1a-6f2e8b4d7a90"
@@ -205,9 +211,9 @@ def test_each_bundle_runs_its_own_runtime_and_leaves_nothing_behind(project, see
     local.run()
     first = seen.runtime
     local.run()
-    assert first is not seen.runtime and first.__file__.startswith(str(workdir.path / "bundle_out"))
+    assert first is not seen.runtime and first.__file__.startswith(str(workdir.path / ".warehouse/bundle"))
     assert sys.path == path and "genrun" not in sys.modules
-    assert not list((workdir.path / "bundle_out").rglob("__pycache__"))
+    assert not list(workdir.path.rglob("__pycache__"))
 
 
 def test_a_secret_comes_from_the_environment(project, monkeypatch):
@@ -232,3 +238,89 @@ def test_a_bad_parameter_is_refused_before_any_load_runs(project, seen):
         with pytest.raises(Refusal, match=message):
             local.attempt(**parameters)
     assert seen.calls == [] and RunNotes(local.engine.warehouse).all() == []
+
+
+def test_a_run_is_running_while_it_lives_and_an_earlier_kill_stays_one(project, seen):
+    local = project(x__a="seen.look()")
+    notes = RunNotes(local.engine.warehouse)
+    seen.look = lambda: None
+    notes.keep(replace(local.run().note, status="running"))
+    seen.look = lambda: seen.calls.extend([*(run.state for run in notes.runs()), read_records(notes.folder)[-1].status])
+    local.run(run_records=None)
+    assert seen.calls[2:] == ["killed", "running", "running"]
+
+
+def test_a_build_during_a_run_reaches_neither_it_nor_the_next_date_of_a_backfill(project, seen, workdir):
+    def build_another():
+        project(x__a="", x__b="seen.calls.append('new')")
+        workdir.write({"_lib/taxes.py": "RATE = 'new'"})
+        build_bundle(Path("metadata"), out)
+        if len(seen.calls) > 1:
+            shutil.rmtree(out)
+
+    out, seen.build = Path("bundle_out"), build_another
+    reads = "import mine, taxes; seen.calls.append(taxes.RATE + mine.MARK)"
+    local = project("loads: {b: {depends_on: [a]}}", x__a="seen.build()", x__b=reads)
+    workdir.write({"_lib/taxes.py": "RATE = 'old'"}).write({"lib/mine.py": "MARK = '!'"}, under="bundle_out")
+    runner = Runner.of(build_bundle(Path("metadata"), out), out, local.engine)
+    assert runner.run("x").ok and runner.run("x").ok
+    assert seen.calls == ["a", "b", "old!"] * 2
+
+
+def test_loads_that_wait_take_no_threads(project, seen):
+    seen.threads, before = [], threading.active_count()
+    body = "import threading; time.sleep(0.02); seen.threads.append(threading.active_count())"
+    project("defaults: {threads: unlimited}", **{f"x__l{number}": body for number in range(80)}).run()
+    # A few threads may have given their result, and not ended yet.
+    assert len(seen.threads) == 80 and max(seen.threads) - before < 2 * MOST_NOTEBOOKS
+
+
+def test_with_little_address_space_loads_take_turns_and_with_none_they_fail(project, seen, monkeypatch):
+    seen.now, seen.most = [], []
+    body = "seen.now.append(1); time.sleep(0.02); seen.most.append(len(seen.now)); seen.now.pop()"
+    local = project(x__a=body, x__b=body, x__c=body)
+    monkeypatch.setattr("generator.runs.local.threads.has_room", lambda notebooks: notebooks == 1)
+    local.run()
+    assert seen.most == [1, 1, 1]
+    monkeypatch.setattr("generator.runs.local.threads.has_room", lambda _: False)
+    result = local.attempt()
+    assert result.note.status == "failed" and all("ulimit -v" in load.error for load in result.loads.values())
+
+
+def test_a_thread_that_cannot_start_fails_its_load_and_the_run_ends(project, monkeypatch):
+    local, start = project("loads: {b: {depends_on: [a]}}", x__a="", x__b=""), threading.Thread.start
+
+    def only_from_the_main_thread(thread):
+        if threading.current_thread() is not threading.main_thread():
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", only_from_the_main_thread)
+    assert states(local.attempt()) == {"a": "failed", "b": "upstream_failed"}
+
+
+def test_when_nobody_reads_the_progress_any_more_the_loads_stop(project, seen):
+    def closed_pipe(result):
+        if result.state != "running":
+            raise BrokenPipeError
+
+    local, out = project(x__a="", x__b="[time.sleep(0.01) for _ in range(3000)]"), Path("bundle_out")
+    with pytest.raises(BrokenPipeError):
+        Runner.of(build_bundle(Path("metadata"), out), out, local.engine).run("x", report=closed_pipe)
+    assert [record.error for record in read_records(local.engine.warehouse, load="b")] == ["KeyboardInterrupt"]
+
+
+def test_a_variable_can_give_the_retries(project):
+    settings = """
+        variables: {tries: {default: "1"}}
+        defaults: {raw_task: {max_retries: "${var.tries}"}}
+    """
+    assert project(settings, x__a=FAIL).fails().attempts == 2
+
+
+def test_a_condition_that_compares_text_as_a_number_says_so(project):
+    settings = """
+        defaults: {layout: flat, threads: unlimited}
+        loads: {many: {batch: x, task: {condition_task: {op: GREATER_THAN, left: lots, right: "9"}}}}
+    """
+    assert project(settings).fails().error == "GREATER_THAN compares numbers, and got `lots` and `9`"

@@ -2,7 +2,10 @@
 
 import pytest
 
-from generator.runs.local.notebooks import hosting, local_dbutils, notebook_file, run_notebook
+from generator.engines.dbutils import local_dbutils
+from generator.engines.notebook_host import hosting
+from generator.jobs.task import Task
+from generator.runs.local.notebooks import notebook_file, run_notebook
 from generator.runtime.sql import literal
 from tests.runs.shop import PROJECT
 
@@ -58,7 +61,7 @@ def real(shop, stand_in, engine, workdir):
         log = workdir.path / "logs" / f"{next(stand_in.ids)}.log"
         with hosting(out), engine.session(parameters["gen_catalog"]) as spark:
             dbutils = local_dbutils(task["task_key"], parameters, {})
-            outcome = run_notebook(notebook_file(task, out), spark, dbutils, log)
+            outcome = run_notebook(notebook_file(Task(task), out), spark, dbutils, log)
         return {"error": outcome.error, "error_trace": log.read_text()} if outcome.error else {}
 
     def sql(statement, parameters):

@@ -12,18 +12,22 @@ def failures(records: Iterable[Record]) -> list[dict[str, Any]]:
     """For each load that has failed, the stage that fails most; the load with most failures first."""
     rows: list[dict[str, Any]] = []
     for load, own in _by_load(records).items():
-        if failed := [record for record in own if record.status == ERROR]:
-            stage, count = Counter(record.failed_stage for record in reversed(failed)).most_common(1)[0]
-            rows.append(
-                {
-                    "load": load,
-                    "attempts": len(own),
-                    "failures": len(failed),
-                    "stage": stage,
-                    "at_stage": count,
-                    "last_error": failed[-1].error,
-                }
-            )
+        failed = [record for record in own if record.status == ERROR]
+        if not failed:
+            continue
+        # Newest first, so that a tie goes to the stage that failed last.
+        stages = Counter(record.failed_stage for record in reversed(failed))
+        stage, count = stages.most_common(1)[0]
+        rows.append(
+            {
+                "load": load,
+                "attempts": len(own),
+                "failures": len(failed),
+                "stage": stage,
+                "at_stage": count,
+                "last_error": failed[-1].error,
+            }
+        )
     return sorted(rows, key=lambda row: (-row["failures"], row["load"]))
 
 

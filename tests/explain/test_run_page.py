@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from generator.runs.report import lanes, run_page
+from generator.explain.run_page import lanes, run_page
 from generator.runs.runs import Attempt, JobRun, Node, Span
 from generator.runtime.records import Record
 
