@@ -26,25 +26,28 @@ def query(
     from generator.engines.engine import open_engine
     from generator.engines.folder import WarehouseFolder
     from generator.engines.rows import fetch, json_lines, text_table
+    from generator.engines.scripts import is_script
     from generator.runs.local.notes import RunNotes
     from generator.runtime.errors import describe
     from generator.sql.tokens import Statement
 
     store, statement = WarehouseFolder(warehouse), Statement(sql)
-    if not statement.words or ";" in statement.words:
+    if not statement.words or (";" in statement.words and not is_script(statement)):
         raise Refusal("give exactly one SQL statement")
     if statement.words == ["SHOW", "TABLES"]:  # There is no current schema, so it lists them all.
         store.must_exist()
         tables = [{"namespace": table.schema, "tableName": table.name} for table in store.listing()]
         print(json_lines(tables) if json else text_table(tables, ["namespace", "tableName"]))
         return
-    writes = bool(statement.target) or statement.starts("CREATE")
+    writes = bool(statement.target) or statement.starts("CREATE|DROP|RESTORE")
+    if is_script(statement) and not write:
+        raise Refusal("a script could change the warehouse; add --write to allow that")
     if writes and not write:
         raise Refusal("this statement would change the warehouse; add --write to allow that")
     if statement.tables and not writes:
         store.must_exist()
     with (
-        store.locked() if writes else nullcontext(),
+        store.locked() if writes or is_script(statement) else nullcontext(),
         open_engine(store, engine) as opened,
         opened.session(RunNotes(store).catalog()) as spark,
     ):

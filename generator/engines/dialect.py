@@ -1,77 +1,115 @@
-"""Databricks SQL that both local engines lack or misread, rewritten into what they take."""
+"""The statements of Databricks SQL that both local engines lack: ignored, refused, or put another way."""
 
-from collections.abc import Callable
-
-from generator.runtime.sql import plain_quotes, quoted
+from generator.engines.errors import LocalError, needs_databricks
+from generator.runtime.sql import plain_quotes
 from generator.sql.tokens import Statement
 
-#: Asks the engine for the columns of a query.
-Columns = Callable[[str], list[str]]
+CREATE_VIEW = r"CREATE (OR REPLACE )?VIEW"
+CREATE_TEMPORARY_VIEW = r"CREATE (OR REPLACE )?TEMP(ORARY)? VIEW"
+CREATE_TABLE = r"(CREATE (OR REPLACE )?|REPLACE )TABLE"
 
-_AFTER_SELECT = ("ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT")
+#: Statements about layout, statistics, caches and rights, none of which a local warehouse has.
+_WITHOUT_EFFECT = (
+    r"OPTIMIZE|VACUUM|ANALYZE TABLE|GRANT|REVOKE|COMMENT ON|CREATE CATALOG|(UN)?SET TAG"
+    r"|CACHE|UNCACHE|CLEAR CACHE|REFRESH TABLE"
+)
+_CLAUSES_WITHOUT_EFFECT = (("OWNER", "TO"), ("SET", "TAGS"), ("UNSET", "TAGS"))
+_ONLY_ON_DATABRICKS = {
+    "COPY INTO": "COPY INTO",
+    r"(CREATE (OR (REPLACE|REFRESH) )?|REFRESH )MATERIALIZED VIEW": "materialized views",
+    r"(CREATE (OR (REPLACE|REFRESH) )?|REFRESH )STREAMING TABLE": "streaming tables",
+    r"CREATE (OR REPLACE )?PROCEDURE|CALL": "procedures",
+    r"CREATE (EXTERNAL )?VOLUME": "CREATE VOLUME",
+    r"UNDROP": "UNDROP",
+}
+_FUNCTIONS_ONLY_ON_DATABRICKS = ("READ_FILES", "CLOUD_FILES", "READ_KAFKA", "AI_QUERY", "IS_ACCOUNT_GROUP_MEMBER")
 
 
-def portable(statement: Statement, columns: Columns) -> Statement:
-    doubled = [(index, token.text) for index, token in enumerate(statement.tokens) if "''" in token.text]
-    statement = statement.edited((index, index + 1, plain_quotes(text)) for index, text in doubled)
-    while at := next(
-        (at for at in statement.places("QUALIFY") if statement.word(at - 1) not in (".", "AS", ",", "SELECT")), 0
-    ):
-        select, source, end = select_around(statement, at)
-        if not source < at < end - 1:
-            break
-        statement = _without_qualify(statement, columns, select, source, at, end)
-    return _delete_with_subquery(_truncate(statement))
+def has_no_effect(statement: Statement) -> bool:
+    if statement.starts("ALTER"):
+        return any(statement.find(*clause) for clause in _CLAUSES_WITHOUT_EFFECT)
+    return statement.starts(_WITHOUT_EFFECT)
 
 
-def _delete_with_subquery(statement: Statement) -> Statement:
+def must_run_locally(statement: Statement) -> None:
+    for start, what in _ONLY_ON_DATABRICKS.items():
+        if statement.starts(start):
+            raise needs_databricks(what)
+    for function in _FUNCTIONS_ONLY_ON_DATABRICKS:
+        if any(statement.word(at + 1) == "(" for at in statement.places(function)):
+            raise needs_databricks(function.lower())
+    if any(statement.word(at + 1) == "." for at in statement.places("INFORMATION_SCHEMA")):
+        raise needs_databricks("queries on information_schema")
+    for at in statement.places("RECURSIVE"):
+        if statement.word(at - 1) == "WITH" and statement.word(at + 1) != "AS":
+            raise needs_databricks("WITH RECURSIVE")
+    has_keys = any(statement.word(at - 1) in ("PRIMARY", "FOREIGN") for at in statement.places("KEY"))
+    if has_keys and statement.starts(f"{CREATE_TABLE}|ALTER TABLE") and "SELECT" not in statement.words:
+        raise needs_databricks("primary and foreign keys")
+    if statement.starts("ALTER (TABLE|VIEW)") and statement.find("RENAME", "TO"):
+        raise LocalError("a local table or view cannot be renamed; create the new one from it, and drop it")
+
+
+def portable(statement: Statement) -> Statement:
+    for rewrite in (_quotes, _cached_query, _restore, _truncate, _clone):
+        statement = rewrite(statement)
+    return statement
+
+
+def delete_by_overwrite(statement: Statement) -> Statement:
+    """Open Delta takes no subquery in a DELETE."""
     if not (statement.starts("DELETE FROM") and statement.target and "SELECT" in statement.words):
         return statement
     table = statement.part(2, statement.target.after)
     return Statement(f"INSERT OVERWRITE {table} SELECT * FROM {table} EXCEPT ALL SELECT * {statement.part(1)}")
 
 
+def _quotes(statement: Statement) -> Statement:
+    edits = []
+    for index, token in enumerate(statement.tokens):
+        if "''" in token.text:
+            edits.append((index, index + 1, plain_quotes(token.text)))
+    return statement.edited(edits)
+
+
+def _cached_query(statement: Statement) -> Statement:
+    """`CACHE TABLE name AS query` also makes a temporary view."""
+    if not statement.starts("CACHE (LAZY )?TABLE"):
+        return statement
+    name = statement.name_at(statement.words.index("TABLE") + 1)
+    if not name:
+        return statement
+    query = name.after
+    if statement.word(query) == "OPTIONS":
+        query = statement.after_group(query + 1)
+    if statement.word(query) == "AS":
+        query += 1
+    if not statement.word(query):
+        return statement
+    return Statement(f"CREATE TEMPORARY VIEW {statement.part(name.first, name.after)} AS {statement.part(query)}")
+
+
+def _restore(statement: Statement) -> Statement:
+    if statement.starts("RESTORE") and statement.word(1) != "TABLE":
+        return statement.edited([(0, 1, "RESTORE TABLE")])
+    return statement
+
+
 def _truncate(statement: Statement) -> Statement:
-    plain = statement.starts("TRUNCATE TABLE") and not statement.find("PARTITION")
-    return statement.edited([(0, 2, "DELETE FROM")]) if plain else statement
+    if statement.starts("TRUNCATE TABLE") and not statement.find("PARTITION"):
+        return statement.edited([(0, 2, "DELETE FROM")])
+    return statement
 
 
-def _without_qualify(statement: Statement, columns: Columns, select: int, source: int, at: int, end: int) -> Statement:
-    first = select + 1 + (statement.word(select + 1) == "DISTINCT")
-    windows = {
-        statement.words[item[-1]]: f"({statement.part(item.start, item[-1] - (statement.words[item[-2]] == 'AS'))})"
-        for item in statement.items(first, source)
-        if "OVER" in statement.words[item.start : item.stop] and statement.words[item[-1]] != ")"
-    }
-    condition = Statement(statement.part(at + 1, end))
-    condition = condition.edited((n, n + 1, windows[word]) for n, word in enumerate(condition.words) if word in windows)
-    values, rest = statement.part(first, source), statement.part(source, at)
-    names = ", ".join(map(quoted, columns(f"{defined_before(statement, select)} SELECT {values} {rest}")))
-    inner = f"SELECT {values}, ({condition.text}) AS gen_qualifies {rest}"
-    return statement.edited([(first, end, f"{names} FROM ({inner}) WHERE gen_qualifies")])
-
-
-def select_around(statement: Statement, at: int) -> tuple[int, int, int]:
-    """Where the SELECT that holds a token begins, where its FROM stands, and where it ends."""
-    depth, size = statement.tokens[at].depth, len(statement.words)
-    level = [index for index, token in enumerate(statement.tokens) if token.depth <= depth]
-    select = max((index for index in level if index < at and statement.words[index] == "SELECT"), default=size)
-    source = next((index for index in level if index > select and statement.words[index] == "FROM"), size)
-    ends = (
-        n
-        for n in level
-        if n > max(at, source) and (statement.tokens[n].depth < depth or statement.words[n] in _AFTER_SELECT)
-    )
-    return select, source, next(ends, size)
-
-
-def defined_before(statement: Statement, at: int) -> str:
-    """A WITH clause of the named queries that a token can see."""
-    seen = []
-    for start in statement.places("WITH"):
-        depth, first = statement.tokens[start].depth, start + 1
-        if start < at and all(token.depth >= depth for token in statement.tokens[start:at]):
-            while statement.word(first + 1) == "AS" and (after := statement.after_group(first + 2)) <= at:
-                seen.append(statement.part(first, after))
-                first = after + 1 if statement.word(after) == "," else at
-    return f"WITH {', '.join(seen)}" if seen else ""
+def _clone(statement: Statement) -> Statement:
+    """A copy of the rows. Open Delta has only shallow clones, which would name files by a temporary path."""
+    if not (statement.starts(CREATE_TABLE) and statement.target):
+        return statement
+    clone = statement.target.after
+    if statement.word(clone) in ("DEEP", "SHALLOW"):
+        clone += 1
+    if statement.word(clone) != "CLONE":
+        return statement
+    clauses = statement.find("TBLPROPERTIES") or statement.find("LOCATION") or len(statement.words)
+    head, source = statement.part(0, statement.target.after), statement.part(clone + 1, clauses)
+    return Statement(f"{head} {statement.part(clauses)} AS SELECT * FROM {source}")

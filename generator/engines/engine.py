@@ -3,8 +3,8 @@
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,13 @@ from typing import Any
 from generator.diagnostics.problems import Refusal
 from generator.engines import sail, spark
 from generator.engines.catalog import Catalog
-from generator.engines.folder import WarehouseFolder
+from generator.engines.delta_log import drop_old_checkpoints
+from generator.engines.folder import StoredName, WarehouseFolder
 from generator.engines.intercept import current
 
 SAIL, SPARK = "sail", "spark"
+#: The seconds for which another lane may still be reading a checkpoint that a newer one has replaced.
+_LONGEST_READ = 60
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,13 @@ class Engine:
     name: str
     warehouse: WarehouseFolder
     connect: Callable[[str], Catalog]
+    _changed: set[StoredName] = field(default_factory=set)
 
     @contextmanager
     def session(self, catalog: str = "") -> Iterator[Any]:
         """A SparkSession with its own current schema and temporary views. The warehouse stands for `catalog`."""
-        session = self.connect(catalog).spark
+        connection = self.connect(catalog)
+        session = connection.spark
         outer, current.spark = getattr(current, "spark", None), session
         try:
             yield session
@@ -35,6 +40,13 @@ class Engine:
             current.spark = outer
             if self.name == SAIL:  # On Spark it would stop every session.
                 session.stop()
+            self._changed.update(connection.changed)
+            for table in connection.changed:
+                drop_old_checkpoints(self.warehouse.folder(table), unused_for=_LONGEST_READ)
+
+    def close(self) -> None:
+        for table in list(self._changed):
+            drop_old_checkpoints(self.warehouse.folder(table), unused_for=0)
 
 
 def choose_engine(name: str | None) -> str:
@@ -63,4 +75,6 @@ def open_engine(warehouse: WarehouseFolder, name: str | None = None) -> Iterator
     with tempfile.TemporaryDirectory(prefix="gen-", dir=None if plain else "/tmp") as scratch:
         home = Path(scratch) / "tables"
         home.symlink_to(warehouse.tables.absolute(), target_is_directory=True)
-        yield Engine(name, warehouse, (sail if name == SAIL else spark).sessions(warehouse, home))
+        sessions = sail.sessions if name == SAIL else spark.sessions
+        with closing(Engine(name, warehouse, sessions(warehouse, home))) as engine:
+            yield engine

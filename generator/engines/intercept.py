@@ -39,16 +39,18 @@ def _patch_classes(package: str) -> None:
     files, listing = import_module(f"{package}.readwriter"), import_module(f"{package}.catalog").Catalog
     session = import_module(f"{package}.session").SparkSession
     session.table = lambda self, tableName: self.read.table(tableName)
-    patch(files.DataFrameReader, "table", "_spark" if classic else "_client", _naming(False))
-    patch(files.DataFrameWriter, "insertInto", "_spark", _naming(False))
-    patch(files.DataFrameWriter, "saveAsTable", "_spark", _naming(True))
-    patch(frame, "writeTo", "sparkSession", _naming(True))
+    patch(files.DataFrameReader, "table", "_spark" if classic else "_client", _naming(writing=False))
+    patch(files.DataFrameWriter, "insertInto", "_spark", _naming(writing=True))
+    patch(files.DataFrameWriter, "saveAsTable", "_spark", _naming(writing=True))
+    patch(frame, "writeTo", "sparkSession", _naming(writing=True))
     for method in ("createTempView", "createOrReplaceTempView"):
         patch(frame, method, "sparkSession", _temporary_view)
     for method in ("getTable", "listColumns"):
-        patch(listing, method, "_sparkSession", _naming(False))
+        patch(listing, method, "_sparkSession", _naming(writing=False))
     for method in ("listTables", "listDatabases"):
         patch(listing, method, "_sparkSession", _listing)
+    patch(listing, "setCurrentCatalog", "_sparkSession", _using("CATALOG"))
+    patch(listing, "setCurrentDatabase", "_sparkSession", _using("SCHEMA"))
     patch(listing, "tableExists", "_sparkSession", _table_exists)
     patch(listing, "databaseExists", "_sparkSession", lambda catalog, _, __, dbName: catalog.has_schema(dbName))
 
@@ -58,18 +60,29 @@ def _patch_classes(package: str) -> None:
     entry.getActiveSession = staticmethod(lambda: getattr(current, "spark", None) or get_active())
 
 
-def _naming(creating: bool) -> Callable[..., Any]:
+def _naming(writing: bool) -> Callable[..., Any]:
     def call(catalog: Catalog, original: Any, self: Any, *arguments: Any, **options: Any) -> Any:
-        keyword = next((key for key in ("tableName", "name", "table") if key in options), None)
-        name, *others = (options.pop(keyword), *arguments) if keyword else arguments
-        return original(self, catalog.resolve(name, creating), *others, **options)
+        for keyword in ("tableName", "name", "table"):  # What pyspark's methods call their first parameter.
+            if keyword in options:
+                arguments = options.pop(keyword), *arguments
+                break
+        name, *others = arguments
+        return original(self, catalog.resolve(name, writing), *others, **options)
+
+    return call
+
+
+def _using(what: str) -> Callable[..., Any]:
+    def call(catalog: Catalog, _: Any, __: Any, *arguments: str, **options: str) -> None:
+        (name,) = *arguments, *options.values()
+        catalog.sql(f"USE {what} {name}")
 
     return call
 
 
 def _temporary_view(catalog: Catalog, original: Any, self: Any, name: str) -> None:
     original(self, name.lower())
-    catalog.temporary.add(name.lower())
+    catalog.names.temporary_views.add(name.lower())
 
 
 def _listing(catalog: Catalog, original: Any, *arguments: Any, **options: Any) -> Any:

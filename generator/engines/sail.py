@@ -1,7 +1,6 @@
 """Sail, a Spark Connect server that runs inside this process and needs no Java."""
 
 import os
-import re
 import signal
 import sys
 import threading
@@ -10,23 +9,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from generator.engines.catalog import Catalog, LocalError, Registered
+from generator.engines import sail_options
+from generator.engines.catalog import Catalog
 from generator.engines.folder import WarehouseFolder
 from generator.engines.intercept import attach, patch
+from generator.engines.registry import Registry
 from generator.engines.sail_catalog import SailCatalog
+from generator.engines.sail_errors import as_on_spark
 from generator.engines.sail_files import load_files
 from generator.runtime.sql import quoted
 
 _SETTINGS = {
-    "SAIL_CATALOG__LIST": '[{name="spark_catalog",type="memory",initial_database=["gen_unused"]}]',
+    "SAIL_CATALOG__LIST": f'[{{name="spark_catalog",type="memory",initial_database=["{SailCatalog.FIRST_SCHEMA}"]}}]',
     "SAIL_SPARK__SESSION_TIMEOUT_SECS": "86400",
     **{f"SAIL_TELEMETRY__EXPORT_{kind}": "false" for kind in ("TRACES", "METRICS", "LOGS")},
-}
-#: How Sail words a value that a query cannot compute, and the type of Spark's error, by which genrun knows one.
-_BAD_VALUES = {
-    "Division by zero|Arithmetic overflow": "ArithmeticException",
-    "Cannot cast string|Cast error": "NumberFormatException",
-    "datetime field|Error parsing timestamp": "DateTimeException",
 }
 
 
@@ -37,7 +33,7 @@ def sessions(warehouse: WarehouseFolder, home: Path) -> Callable[[str], Catalog]
         spark = _connect(_server())
         spark.conf.set("spark.sql.session.timeZone", "UTC")
         spark.conf.set("spark.sql.sources.default", "delta")
-        catalog = SailCatalog(spark, warehouse, home, own, Registered())  # Each connection has a catalog of its own.
+        catalog = SailCatalog(spark, Registry(warehouse, home), own)  # Each connection has a catalog of its own.
         attach(catalog)
         return catalog
 
@@ -52,16 +48,8 @@ def _server() -> Any:
     # pyspark takes a main module without this, as under `python -c` or pytest-xdist, for its own doctests, and exits.
     vars(sys.modules["__main__"]).setdefault("__file__", None)
     from pysail.spark import SparkConnectServer  # type: ignore[import-untyped, import-not-found, unused-ignore]
-    from pyspark.sql.connect.client import core
-    from pyspark.sql.connect.dataframe import DataFrame
-    from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
 
-    patch(DataFrameReader, "load", "_client", load_files)
-    for method in ("saveAsTable", "insertInto"):
-        patch(DataFrameWriter, method, "_spark", _save)
-    patch(DataFrame, "createOrReplaceTempView", "sparkSession", _define)
-    convert = vars(core)["convert_exception"]
-    vars(core)["convert_exception"] = lambda *arguments, **options: _as_on_spark(convert(*arguments, **options))
+    _patch_client()
     server = SparkConnectServer("127.0.0.1", 0)
     server.start()
     # Sail shuts down on Ctrl-C, just when the interrupted loads need it for their records. Once it has answered, its
@@ -80,14 +68,37 @@ def _connect(server: Any) -> Any:
     return SparkSession.Builder().remote(f"sc://127.0.0.1:{server.listening_address[1]}").create()
 
 
-def _as_on_spark(error: Exception) -> Exception:
-    from pyspark import errors
+def _patch_client() -> None:
+    from pyspark.sql.connect.client import core
+    from pyspark.sql.connect.conf import RuntimeConf
+    from pyspark.sql.connect.dataframe import DataFrame
+    from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
 
-    if unknown := re.search(r"attribute ObjectName\((.*?)\) is missing from the schema", str(error)):
-        column = ".".join(re.findall(r'Identifier\("(.*?)"\)', unknown[1]))
-        return errors.AnalysisException(f"[UNRESOLVED_COLUMN] there is no column `{column}`")
-    kind = next((kind for words, kind in _BAD_VALUES.items() if re.search(words, str(error))), None)
-    return getattr(errors, kind)(str(error)) if kind else error
+    patch(DataFrameReader, "load", "_client", load_files)
+    patch(DataFrameReader, "table", "_client", _read_table)
+    patch(DataFrameWriter, "save", "_spark", _save_files)
+    for method in ("saveAsTable", "insertInto"):
+        patch(DataFrameWriter, method, "_spark", _save)
+    patch(DataFrame, "createOrReplaceTempView", "sparkSession", _define)
+
+    convert, configure = vars(core)["convert_exception"], RuntimeConf.set
+
+    def checked_setting(conf: Any, key: str, value: Any) -> None:
+        sail_options.check_setting(key, value)
+        configure(conf, key, value)
+
+    vars(core)["convert_exception"] = lambda *arguments, **options: as_on_spark(convert(*arguments, **options))
+    RuntimeConf.set = checked_setting  # type: ignore[method-assign, assignment]
+
+
+def _read_table(catalog: SailCatalog, original: Any, reader: Any, *arguments: Any, **options: Any) -> Any:
+    sail_options.check_reader("delta", reader._options)
+    return original(reader, *arguments, **options)
+
+
+def _save_files(catalog: SailCatalog, original: Any, writer: Any, *arguments: Any, **options: Any) -> None:
+    sail_options.check_writer({**writer._write.options, **options})
+    original(writer, *arguments, **options)
 
 
 def _define(catalog: SailCatalog, original: Any, rows: Any, name: str) -> None:
@@ -95,8 +106,7 @@ def _define(catalog: SailCatalog, original: Any, rows: Any, name: str) -> None:
 
 
 def _save(catalog: SailCatalog, original: Any, writer: Any, name: str, *arguments: Any, **options: Any) -> None:
-    if "replacewhere" in map(str.lower, [*writer._write.options, *options]):
-        raise LocalError("Sail would ignore `replaceWhere` and overwrite the table; use INSERT INTO ... REPLACE WHERE")
+    sail_options.check_writer({**writer._write.options, **options})
     # Sail would make NOT NULL columns of constants, and show old rows a 0 in a new one.
     rows = type(catalog.nothing())(writer._df, catalog.spark)
     nullable = (f"CASE WHEN gen_always THEN {quoted(column)} END AS {quoted(column)}" for column in rows.columns)

@@ -1,14 +1,21 @@
 """The statements that Sail lacks or would get wrong in silence, carried out by other means."""
 
-import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from generator.engines.catalog import CREATE_TABLE, CREATE_TEMPORARY, Catalog, LocalError, already_known
+from generator.engines import delta_log, sail_dialect, sail_options
+from generator.engines.catalog import Catalog, already_known
+from generator.engines.dialect import CREATE_TABLE, CREATE_TEMPORARY_VIEW
+from generator.engines.errors import LocalError, needs_spark
 from generator.engines.folder import StoredName
-from generator.engines.sail_dialect import for_sail
+from generator.engines.functions import CREATE_FUNCTION, SqlFunction
+from generator.engines.registry import Registry
+from generator.engines.rewrites import inlining
+from generator.engines.rewrites.passes import for_sail, query_start
+from generator.engines.rewrites.probe import Fields, fields_of
+from generator.engines.sail_variables import ABOUT_VARIABLES, SailVariables
 from generator.runtime.column_types import column_types
 from generator.runtime.sql import literal, name_parts, quoted
 from generator.sql.tokens import Mention, Statement
@@ -17,8 +24,11 @@ _NO_PROPERTY = "named_struct('key', '', 'value', '')"
 
 
 class SailCatalog(Catalog):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    FIRST_SCHEMA = "gen_unused"
+
+    def __init__(self, spark: Any, registry: Registry, own: str) -> None:
+        super().__init__(spark, registry, own)
+        self._variables = SailVariables(self.sql)
         self._definitions: list[tuple[str, Callable[[], object]]] = []
         self._stale: set[str] = set()
 
@@ -26,26 +36,73 @@ class SailCatalog(Catalog):
         def send(text: str) -> Any:
             return self.send(text, *arguments, **options)
 
-        statement = for_sail(statement, self.columns)
+        if statement.starts(ABOUT_VARIABLES):
+            self._variables.change(statement)
+            self.written()  # A temporary view may use the variable.
+            return self.nothing()
+        if statement.starts("SET"):
+            self._configure(statement)
+            return self.nothing()
+        if statement.starts("RESTORE"):
+            raise needs_spark("RESTORE")
         for mention in statement.tables:
             self.refresh(mention.parts[0])
-        if statement.starts("SET TIME ZONE"):
-            self.spark.conf.set("spark.sql.session.timeZone", statement.tokens[-1].text.strip("'\""))
+        if statement.starts(CREATE_TEMPORARY_VIEW) and statement.target:
+            self._create_temporary_view(statement, statement.target, send)
             return self.nothing()
+        statement = self._for_sail(statement)
         if statement.starts("SHOW TBLPROPERTIES") and statement.tables:
             return self._properties(statement)
-        if statement.starts("DESC|DESCRIBE") and statement.tables and not {"HISTORY", "DETAIL"} & {statement.word(1)}:
+        if statement.starts("DESC|DESCRIBE") and statement.tables and statement.word(1) not in ("HISTORY", "DETAIL"):
             return self._described(statement.tables[0])
         if not statement.target:
             return send(statement.text)
-        if statement.starts(CREATE_TEMPORARY):
-            again = f"CREATE OR REPLACE TEMPORARY VIEW {statement.part(statement.target.first)}"
-            self.define(statement.target.parts[-1], lambda: send(again).collect())
-            return self.nothing()
         try:
-            return self._write(statement, statement.target, target, send) if target else send(statement.text)
+            if target:
+                return self._write(statement, statement.target, target, send)
+            return send(statement.text)
         finally:
             self.written()
+
+    def change_function(self, statement: Statement) -> None:
+        def plan_a_call(function: SqlFunction) -> None:
+            self._register_for(function)
+            self.fields(self._for_sail(Statement(inlining.trial(function))).text)
+
+        if statement.starts(CREATE_FUNCTION):
+            self.functions.create(statement, plan_a_call)
+        else:
+            self.functions.drop(statement)
+
+    def fields(self, query: str) -> Fields:
+        from pyspark.sql.connect.dataframe import DataFrame
+        from pyspark.sql.connect.plan import SQL
+
+        # `spark.sql` would make two more trips, and take three times as long.
+        text = sail_dialect.after_rewrites(Statement(query)).text
+        return fields_of(DataFrame(SQL(text), self.spark))
+
+    def _for_sail(self, statement: Statement) -> Statement:
+        statement = sail_dialect.before_rewrites(statement)
+        statement = for_sail(statement, self.fields, self.functions, self._variables.values)
+        return sail_dialect.after_rewrites(statement)
+
+    def _configure(self, statement: Statement) -> None:
+        if statement.starts("SET TIME ZONE"):
+            key, value = "spark.sql.session.timeZone", statement.part(3)
+        elif equals := statement.find("="):
+            key, value = statement.part(1, equals), statement.part(equals + 1)
+        else:
+            raise needs_spark(statement.text)
+        self.spark.conf.set(sail_options.setting_named(key.strip("`")), value.strip("'\""))
+
+    def _create_temporary_view(self, statement: Statement, name: Mention, send: Callable[[str], Any]) -> None:
+        view = Statement(f"CREATE OR REPLACE TEMPORARY VIEW {statement.part(name.first)}")
+        if self._variables.values:  # It must follow them when they change.
+            self.define(name.parts[-1], lambda: send(self._for_sail(view).text).collect())
+        else:
+            text = self._for_sail(view).text
+            self.define(name.parts[-1], lambda: send(text).collect())
 
     def _write(self, statement: Statement, name: Mention, target: StoredName, send: Callable[[str], Any]) -> Any:
         after = name.after
@@ -56,6 +113,8 @@ class SailCatalog(Catalog):
             return send(f"CREATE TABLE {statement.part(name.first)}")
         if statement.starts("ALTER TABLE") and statement.part(after).upper() in ("", "SET", "UNSET"):
             return self.nothing()  # All that it set was for Databricks only.
+        if statement.starts("ALTER TABLE") and _only_comments(statement, after):
+            return self.nothing()
         if statement.word(after) == "ADD" and statement.word(after + 1) in ("COLUMN", "COLUMNS"):
             return self._add_columns(target, statement, after + 2)
         if statement.find("REPLACE", "WHERE", start=after) == after:
@@ -74,12 +133,15 @@ class SailCatalog(Catalog):
         self._stale.discard(view.lower())
 
     def written(self) -> None:
-        self._stale = set(self.temporary)
+        self._stale = set(self.names.temporary_views)
 
     def refresh(self, name: str) -> None:
-        if name.lower() in self._stale:
-            self._stale.clear()
-            for definition in [definition for view, definition in self._definitions if view in self.temporary]:
+        if name.lower() not in self._stale:
+            return
+        self._stale.clear()
+        # All are made again in their first order, since one may be built on another.
+        for view, definition in list(self._definitions):
+            if view in self.names.temporary_views:
                 with suppress(Exception):  # Its table may be gone, which matters only if it is read again.
                     definition()
 
@@ -94,10 +156,10 @@ class SailCatalog(Catalog):
         columns = column_types(self.spark.table(quoted(*target)))
         if unknown := sorted(given - {"(", ",", ")", *map(str.upper, columns)}):
             raise LocalError(f"[UNRESOLVED_COLUMN] {'.'.join(target)} has no column `{unknown[0].lower()}`")
-        values = (
-            f"{quoted(name) if name.upper() in given else f'CAST(NULL AS {kind})'} AS {quoted(name)}"
-            for name, kind in columns.items()
-        )
+        values = []
+        for name, kind in columns.items():
+            value = quoted(name) if name.upper() in given else f"CAST(NULL AS {kind})"
+            values.append(f"{value} AS {quoted(name)}")
         source = f"({statement.part(query)}) given {statement.part(opening, query)}"
         return f"{statement.part(0, opening)} SELECT {', '.join(values)} FROM {source}"
 
@@ -110,10 +172,10 @@ class SailCatalog(Catalog):
             if not existed:  # It would be left there, empty.
                 self.drop(target)
             raise
-        if (at := statement.find("TBLPROPERTIES")) and at < query:
-            self.send(
-                f"ALTER TABLE {quoted(*target)} SET {statement.part(at, statement.after_group(at + 1))}"
-            ).collect()
+        at = statement.find("TBLPROPERTIES")
+        if at and at < query:
+            properties = statement.part(at, statement.after_group(at + 1))
+            self.send(f"ALTER TABLE {quoted(*target)} SET {properties}").collect()
         return self.nothing()
 
     def _add_columns(self, target: StoredName, statement: Statement, first: int) -> Any:
@@ -121,7 +183,8 @@ class SailCatalog(Catalog):
         after = len(statement.words)
         if statement.word(first) == "(":
             first, after = first + 1, statement.after_group(first) - 1
-        present, nulls = {name.lower() for name in self.spark.table(quoted(*target)).columns}, []
+        present = {name.lower() for name in self.spark.table(quoted(*target)).columns}
+        nulls = []
         for item in statement.items(first, after):
             name = statement.tokens[item.start].text
             if name_parts(name)[0].lower() in present:
@@ -134,11 +197,11 @@ class SailCatalog(Catalog):
 
     def _replace_where(self, target: StoredName, statement: Statement, first: int) -> str:
         """Sail would also delete the rows whose condition is null, and accept new rows that do not meet it."""
-        starts = (statement.find(word, start=first) for word in ("SELECT", "WITH", "VALUES", "TABLE"))
-        query = min(filter(None, starts), default=None) or max(
-            index for index, token in enumerate(statement.tokens) if token.text == "(" and not token.depth
-        )
+        query = query_start(statement) or len(statement.words)
         given, name = statement.part(first, query), quoted(*target)
+        if self._variables.values:  # The rewrites see only the query, so the condition is shown to them in one.
+            filtered = self._for_sail(Statement(f"SELECT 1 FROM {name} WHERE {given}"))
+            given = filtered.part(filtered.words.index("WHERE") + 1)
         condition = f"(({given}) AND ({given}) IS NOT NULL)"
         rows = self.send(statement.part(query)).toDF(*self.spark.table(name).columns)
         # Counted, not filtered: Sail moves a filter on constants below a count(*), which then still gives a row.
@@ -158,16 +221,17 @@ class SailCatalog(Catalog):
         mention = statement.tables[0]
         if len(mention.parts) != 2 or not self.warehouse.has(StoredName(*mention.parts)):
             raise LocalError(f"[TABLE_OR_VIEW_NOT_FOUND] there is no table {'.'.join(mention.parts)}")
-        properties: dict[str, str] = {}
-        for commit in sorted(
-            (self.warehouse.folder(StoredName(*mention.parts)) / "_delta_log").glob("*.json"), reverse=True
-        ):
-            actions = map(json.loads, commit.read_text(encoding="utf-8").splitlines())
-            if metadata := next((action["metaData"] for action in actions if "metaData" in action), None):
-                properties = metadata["configuration"]
-                break
+        properties = delta_log.properties(self.warehouse.folder(StoredName(*mention.parts)))
         wanted = statement.part(mention.after + 1, -1).strip("'\"")
         pairs = [pair for pair in sorted(properties.items()) if wanted in ("", pair[0])]
         values = ", ".join(f"named_struct('key', {literal(key)}, 'value', {literal(value)})" for key, value in pairs)
         frame = self.spark.range(len(pairs[:1])).selectExpr(f"inline(array({values or _NO_PROPERTY}))")
         return already_known(frame, [Row(key=key, value=value) for key, value in pairs])
+
+
+def _only_comments(alter: Statement, first: int) -> bool:
+    """Whether this is `ALTER COLUMN name COMMENT 'text'`. Sail keeps no comments on columns."""
+    column = alter.name_at(first + 1 + (alter.word(first + 1) == "COLUMN"))
+    if not column or alter.word(first) not in ("ALTER", "CHANGE"):
+        return False
+    return alter.word(column.after) == "COMMENT" and column.after + 2 == len(alter.words)

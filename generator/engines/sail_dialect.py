@@ -1,144 +1,179 @@
-"""Databricks SQL that Sail lacks or misreads, rewritten into what it takes."""
+"""The small changes of spelling that Sail needs. Those that need a query's structure are in `rewrites/`."""
 
 import re
+from collections.abc import Iterator
 
-from generator.engines.dialect import Columns, defined_before, select_around
-from generator.runtime.sql import quoted
+from generator.engines.dialect import CREATE_TABLE
 from generator.sql.tokens import Statement
+
+#: From a token up to another, the text that takes their place.
+_Edit = tuple[int, int, str]
 
 #: How a generated load picks its deliveries, as the words of a statement.
 _DELIVERED = re.compile(r"WHERE LOAD_TS BETWEEN (CAST \( '[^']*' AS TIMESTAMP \) AND ?){2}")
 #: Sail needs to be told of type widening, as Delta does.
 _FOR_DATABRICKS = re.compile(r"""['"]?delta\.(?!enableTypeWidening)""")
+_TAKE_A_PATTERN = re.compile(r"SPLIT|RLIKE|REGEXP(_\w+)?")
+#: Java's classes hold only ASCII, and those of Rust, which Sail uses, all of Unicode. These are Rust's for Java's.
+_ASCII_CLASSES = {"w": "[[:word:]]", "W": "[[:^word:]]", "s": "[[:space:]]", "S": "[[:^space:]]"}
 
 
-def for_sail(statement: Statement, columns: Columns) -> Statement:
-    for rewrite in _SAIL_REWRITES:
-        statement = rewrite(statement)
-    while at := next((at for at in statement.places("EXCEPT") if statement.word(at - 1) == "*"), 0):
-        statement = _without_except(statement, columns, at)
+def before_rewrites(statement: Statement) -> Statement:
+    """What sqlglot could not read, or would not write back in these words."""
+    statement = _with_before_insert(statement)
+    for rule in (_table_as_query, _like_table, _delivery_range):
+        statement = statement.edited(rule(statement))
     return statement
 
 
-def _without_except(statement: Statement, columns: Columns, at: int) -> Statement:
-    """Spells out `* EXCEPT (a, b)`."""
-    select, source, end = select_around(statement, at)
-    if inner := next((n for n in statement.places("EXCEPT") if source < n < end and statement.word(n - 1) == "*"), 0):
-        return _without_except(statement, columns, inner)
-    first, after = at - 1 - 2 * (statement.word(at - 2) == "."), statement.after_group(at + 1)
-    left_out = {word.strip("`") for word in statement.words[at + 2 : after - 1]}
-    found = columns(
-        f"{defined_before(statement, select)} SELECT {statement.part(first, at)} {statement.part(source, end)}"
-    )
-    owner = statement.part(first, at).removesuffix("*")
-    return statement.edited([(first, after, ", ".join(owner + quoted(n) for n in found if n.upper() not in left_out))])
-
-
-def _raise_error(statement: Statement) -> Statement:
-    """Spark marks such an error as the query's own, and genrun goes by that mark."""
-    calls = [at + 1 for at in statement.places("RAISE_ERROR") if statement.word(at + 1) == "("]
-    opened = [(at, at + 1, "(concat('[USER_RAISED_EXCEPTION] ', ") for at in calls]
-    return statement.edited([*opened, *((end - 1, end, "))") for end in map(statement.after_group, calls))])
-
-
-def _describe(statement: Statement) -> Statement:
-    bare = statement.starts("DESC(RIBE)?") and [each.first for each in statement.tables] == [1]
-    return statement.edited([(0, 1, "DESCRIBE TABLE")]) if bare else statement
+def after_rewrites(statement: Statement) -> Statement:
+    for rule in (_raise_error, _describe, _pivot_column, _table_clauses, _patterns, _replacements, _casts_to_text):
+        statement = statement.edited(rule(statement))
+    return statement
 
 
 def _with_before_insert(statement: Statement) -> Statement:
-    if not (statement.starts("WITH") and statement.target and (insert := statement.find("INSERT"))):
+    insert = statement.find("INSERT")
+    if not (statement.starts("WITH") and statement.target and insert):
         return statement
-    if not (select := statement.find("SELECT", start=insert)):
+    select = statement.find("SELECT", start=insert)
+    if not select:
         return statement
     return Statement(f"{statement.part(insert, select)} {statement.part(0, insert)} {statement.part(select)}")
 
 
-def _group_by_all(statement: Statement) -> Statement:
-    edits = []
-    for at in statement.places("ALL"):
-        if statement.words[at - 2 : at] == ["GROUP", "BY"]:
-            select, source, _ = select_around(statement, at)
-            items = statement.items(select + 1 + (statement.word(select + 1) == "DISTINCT"), source)
-            keys = [str(n) for n, item in enumerate(items, 1) if _is_group_key(statement.part(item.start, item.stop))]
-            edits.append((at - 2, at + 1, f"GROUP BY {', '.join(keys)}" if keys else ""))
-    return statement.edited(edits)
+def _table_as_query(statement: Statement) -> Iterator[_Edit]:
+    for at in statement.places("TABLE"):
+        is_query = statement.word(at - 1) in ("", "AS", "(", "UNION", "ALL", "DISTINCT", "EXCEPT", "INTERSECT")
+        if is_query and any(mention.first == at + 1 for mention in statement.tables):
+            yield at, at + 1, "SELECT * FROM"
 
 
-def _is_group_key(item: str) -> bool:
-    from sqlglot import exp, parse_one
-
-    tree = parse_one(f"SELECT {item}", read="databricks")
-    return bool(tree.find(exp.Column)) and not tree.find(exp.AggFunc, exp.Window)
-
-
-def _table_clauses(statement: Statement) -> Statement:
-    """Drops clustering and `delta.` properties, which tune Databricks' storage, and makes a new table a Delta table."""
-    if not statement.starts(r"(CREATE (OR REPLACE )?|REPLACE |ALTER )TABLE") or not statement.target:
-        return statement
-    edits, after = [], statement.target.after
-    end = statement.find("AS", start=after) or len(statement.words)
-    if (at := statement.find("CLUSTER", "BY")) and at < end:
-        edits.append((at, statement.after_group(at + 2) if statement.word(at + 2) == "(" else at + 3, ""))
-    if (at := statement.find("TBLPROPERTIES", "(")) and at < end:
-        close = statement.after_group(at + 1)
-        pairs = [statement.part(item.start, item.stop) for item in statement.items(at + 2, close - 1)]
-        kept = [pair for pair in pairs if not _FOR_DATABRICKS.match(pair)]
-        edits.append((at, close, f"TBLPROPERTIES ({', '.join(kept)})" if kept else ""))
-    if not statement.starts("ALTER") and (statement.find("USING") or end) >= end:
-        last = (statement.after_group(after) if statement.word(after) == "(" else after) - 1
-        edits.append((last, last + 1, f"{statement.tokens[last].text} USING DELTA"))
-    return statement.edited(edits)
+def _like_table(statement: Statement) -> Iterator[_Edit]:
+    if statement.starts(CREATE_TABLE) and statement.target and statement.word(statement.target.after) == "LIKE":
+        like = statement.target.after
+        source = statement.name_at(like + 1)
+        if source and source.after == len(statement.words):
+            yield like, source.after, f"AS SELECT * FROM {statement.part(source.first)} LIMIT 0"
 
 
-def _group_references(statement: Statement) -> Statement:
-    """In `regexp_replace`, Sail takes `$1x` for a group named `1x`, and puts nothing in its place."""
-    edits = []
-    for at in statement.places("REGEXP_REPLACE"):
-        if statement.word(at + 1) == "(":
-            arguments = statement.items(at + 2, statement.after_group(at + 1) - 1)
-            for index in arguments[2] if len(arguments) > 2 else ():
-                edits.append((index, index + 1, re.sub(r"\$(\d)(?=\w)", r"${\1}", statement.tokens[index].text)))
-    return statement.edited(set(edits))
-
-
-def _casts_to_text(statement: Statement) -> Statement:
-    """Sail keeps a column's least and greatest number as the bounds of its text, and fails if "3" is above "149".
-
-    It keeps no bounds through `concat`. Only `CAST(x AS STRING) AS name` is wrapped, so that columns keep their names.
-    """
-    edits = []
-    for at in statement.places("CAST"):
-        if statement.word(at + 1) == "(" and statement.word(at - 1) != "(":
-            end = statement.after_group(at + 1)
-            if statement.words[end - 3 : end + 1] == ["AS", "STRING", ")", "AS"]:
-                edits += [(at, at + 1, "concat(CAST"), (end - 1, end, "), '')")]
-    return statement.edited(edits)
-
-
-def _delivery_range(statement: Statement) -> Statement:
+def _delivery_range(statement: Statement) -> Iterator[_Edit]:
     """Sail takes a column that a filter holds to one value for sorted, and then groups by it several times as slowly.
 
     So a wider range limits the files to read, and `least`, which it cannot see through, draws the exact line.
     """
-    edits = []
     for at in statement.places("BETWEEN"):
         if _DELIVERED.match(" ".join(statement.words[at - 2 : at + 15])):
             middle = statement.after_group(at + 2)
             end = statement.after_group(middle + 2)
             since, until = statement.part(at + 1, middle), statement.part(middle + 1, end)
             wider = f">= {since} AND load_ts < {until} + INTERVAL 1 SECOND"
-            edits.append((at, end, f"{wider} AND least(load_ts, {until}) = load_ts"))
-    return statement.edited(edits)
+            yield at, end, f"{wider} AND least(load_ts, {until}) = load_ts"
 
 
-_SAIL_REWRITES = (
-    _raise_error,
-    _describe,
-    _with_before_insert,
-    _group_by_all,
-    _table_clauses,
-    _group_references,
-    _casts_to_text,
-    _delivery_range,
-)
+def _raise_error(statement: Statement) -> Iterator[_Edit]:
+    """Spark marks such an error as the query's own, and genrun goes by that mark."""
+    for at in statement.places("RAISE_ERROR"):
+        if statement.word(at + 1) == "(":
+            end = statement.after_group(at + 1)
+            yield at + 1, at + 2, "(concat('[USER_RAISED_EXCEPTION] ', "
+            yield end - 1, end, "))"
+
+
+def _describe(statement: Statement) -> Iterator[_Edit]:
+    if statement.starts("DESC(RIBE)?") and [mention.first for mention in statement.tables] == [1]:
+        yield 0, 1, "DESCRIBE TABLE"
+
+
+def _pivot_column(statement: Statement) -> Iterator[_Edit]:
+    """Sail wants `PIVOT (... FOR (column) IN ...)` even for one column."""
+    for pivot in statement.places("PIVOT"):
+        if statement.word(pivot + 1) != "(":
+            continue
+        for at in range(pivot, statement.after_group(pivot + 1)):
+            column = statement.word(at) == "FOR" and statement.name_at(at + 1)
+            if column and statement.word(column.after) == "IN":
+                yield column.first, column.after, f"({statement.part(column.first, column.after)})"
+
+
+def _table_clauses(statement: Statement) -> Iterator[_Edit]:
+    """Drops clustering and `delta.` properties, which tune Databricks' storage, and makes a new table a Delta table."""
+    if not statement.starts(f"{CREATE_TABLE}|ALTER TABLE") or not statement.target:
+        return
+    after = statement.target.after
+    query = statement.find("AS", start=after) or len(statement.words)
+    clustering = statement.find("CLUSTER", "BY")
+    if clustering and clustering < query:
+        end = clustering + 3  # After AUTO or NONE.
+        if statement.word(clustering + 2) == "(":
+            end = statement.after_group(clustering + 2)
+        yield clustering, end, ""
+    properties = statement.find("TBLPROPERTIES", "(")
+    if properties and properties < query:
+        end = statement.after_group(properties + 1)
+        pairs = [statement.part(item.start, item.stop) for item in statement.items(properties + 2, end - 1)]
+        kept = ", ".join(pair for pair in pairs if not _FOR_DATABRICKS.match(pair))
+        yield properties, end, kept and f"TBLPROPERTIES ({kept})"
+    names_a_format = (statement.find("USING") or query) < query
+    if not statement.starts("ALTER") and not names_a_format:
+        if statement.word(after) == "(":
+            after = statement.after_group(after)
+        yield after - 1, after, f"{statement.tokens[after - 1].text} USING DELTA"
+
+
+def _patterns(statement: Statement) -> Iterator[_Edit]:
+    for at, word in enumerate(statement.words):
+        if not _TAKE_A_PATTERN.fullmatch(word):
+            continue
+        is_operator = statement.word(at + 1) != "("
+        for index in [at + 1] if is_operator else _argument(statement, at, 1):
+            pattern = statement.part(index, index + 1)
+            escape = re.escape(_backslash_in(pattern))
+            # An escaped backslash is matched too, so that what follows it is left alone.
+            ascii_only = re.sub(f"{escape}({escape}|[wWsS])", lambda x: _ASCII_CLASSES.get(x[1], x[0]), pattern)
+            yield index, index + 1, ascii_only
+
+
+def _replacements(statement: Statement) -> Iterator[_Edit]:
+    r"""In `regexp_replace`, Sail takes `$1x` for a group named `1x`, and knows no `\$` or `\\`."""
+
+    def in_rust(found: re.Match[str]) -> str:
+        if found["group"]:
+            return f"${{{found['group']}}}"
+        return found["escaped"].replace("$", "$$")
+
+    for at in statement.places("REGEXP_REPLACE"):
+        for index in _argument(statement, at, 2):
+            text = statement.tokens[index].text
+            escape = re.escape(_backslash_in(text))
+            text = re.sub(rf"""{escape}(?P<escaped>{escape}|[^\\'"])|\$(?P<group>\d)(?=\w)""", in_rust, text)
+            yield index, index + 1, text
+
+
+def _casts_to_text(statement: Statement) -> Iterator[_Edit]:
+    """Sail keeps a column's least and greatest number as the bounds of its text, and fails if "3" is above "149".
+
+    It keeps no bounds through `concat`. Only `CAST(x AS STRING) AS name` is wrapped, so that columns keep their names.
+    """
+    for at in statement.places("CAST"):
+        if statement.word(at + 1) == "(" and statement.word(at - 1) != "(":
+            end = statement.after_group(at + 1)
+            if statement.words[end - 3 : end + 1] == ["AS", "STRING", ")", "AS"]:
+                yield at, at + 1, "concat(CAST"
+                yield end - 1, end, "), '')"
+
+
+def _argument(statement: Statement, function: int, position: int) -> list[int]:
+    """The tokens of one argument of a call, without those of the calls inside it."""
+    if statement.word(function + 1) != "(":
+        return []
+    arguments = statement.items(function + 2, statement.after_group(function + 1) - 1)
+    if position >= len(arguments):
+        return []
+    depth = statement.tokens[function].depth + 1
+    return [index for index in arguments[position] if statement.tokens[index].depth == depth]
+
+
+def _backslash_in(literal: str) -> str:
+    """How a backslash is written: once in a raw string, and else twice."""
+    return "\\" if literal.startswith(("r", "R")) else "\\\\"

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from generator.engines.catalog import Catalog, LocalError, must_exist
+from generator.engines import sail_options
+from generator.engines.catalog import Catalog
+from generator.engines.errors import LocalError, needs_spark
+from generator.engines.paths import must_exist
 
-#: CSV options that Sail accepts and ignores, with the value that it behaves as if it had.
-_IGNORED = {"nullvalue": "", "enforceschema": "true"}
 _PATTERN_CHARACTER = re.compile(r"[][{}*?\\]")
 
 
@@ -23,10 +24,8 @@ def load_files(
     options = {name.lower(): str(value).lower() for name, value in reader._options.items()}
     kind = (format or reader._format or "").lower()
     if kind == "jdbc":
-        raise LocalError("Sail has no JDBC here; use --engine spark")
-    for name, assumed in _IGNORED.items():
-        if kind == "csv" and options.get(name, assumed) != assumed:
-            raise LocalError(f"Sail would ignore the CSV option `{name}`; do without it, or use --engine spark")
+        raise needs_spark("JDBC")
+    sail_options.check_reader(kind, reader._options)
     paths = [path] if isinstance(path, str) else path or []
     found = []
     for pattern in paths:
@@ -52,7 +51,7 @@ def _exact_path(path: str, catalog: Catalog) -> str:
     source = Path(path).absolute()
     if not _PATTERN_CHARACTER.search(str(source)):
         return str(source)
-    link = Path(tempfile.mkdtemp(dir=catalog.home.parent), _PATTERN_CHARACTER.sub("_", source.name))
+    link = Path(tempfile.mkdtemp(dir=catalog.home.parent), _PATTERN_CHARACTER.sub("x", source.name))
     link.symlink_to(source)
     return str(link)
 

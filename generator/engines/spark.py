@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from generator.diagnostics.problems import Refusal
-from generator.engines.catalog import Catalog, Registered
+from generator.engines.catalog import Catalog
 from generator.engines.folder import WarehouseFolder
 from generator.engines.intercept import attach
+from generator.engines.registry import Registry
 
 _SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -44,10 +45,10 @@ def sessions(warehouse: WarehouseFolder, home: Path) -> Callable[[str], Catalog]
     # A session made straight from the context has a catalog of its own, which its `newSession`s share.
     options = {"spark.sql.warehouse.dir": str(home / "default")}
     first = SparkSession(context, context._jvm.org.apache.spark.sql.classic.SparkSession(context._jsc.sc(), options))
-    registered = Registered()
+    registry = Registry(warehouse, home)
 
     def connect(own: str) -> Catalog:
-        catalog = Catalog(first.newSession(), warehouse, home, own, registered)
+        catalog = Catalog(first.newSession(), registry, own)
         attach(catalog)
         return catalog
 

@@ -73,8 +73,8 @@ class DeltaStore:
     @property
     def advice(self) -> str:
         return (
-            "Create the table once by running any load as its owner, or grant the job's user CREATE TABLE on the "
-            "schema; if the table exists, grant MODIFY and SELECT on it"
+            "If a right is missing, create the table once by running any load as its owner, or grant the job's user "
+            "CREATE TABLE on the schema; if the table exists, grant MODIFY and SELECT on it"
         )
 
     def save(self, record: Record) -> None:

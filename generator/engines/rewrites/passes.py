@@ -1,0 +1,221 @@
+"""Which rules each engine needs, and the order in which they go over a statement."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.scope import traverse_scope
+
+from generator.engines.errors import needs_spark
+from generator.engines.functions import Functions
+from generator.engines.rewrites import clauses, inlining, stars, typing_rules, values
+from generator.engines.rewrites.probe import Fields, Probe
+from generator.engines.rewrites.tree import function_name, has_lost_a_value, named, own_nodes, parse, write
+from generator.sql.tokens import Statement
+
+_SelectRule = Callable[[exp.Select, Probe], None]
+_ValueRule = Callable[[exp.Expr, Probe], exp.Expr | None]
+
+_STARTS_A_QUERY = ("SELECT", "WITH", "VALUES", "FROM", "TABLE")
+#: The statements with one of these words are the only ones that Spark needs rewritten.
+_NOT_IN_SPARK = {"QUALIFY", ":", "IFF", "CHARINDEX", "GETDATE", "TRY_TO_DATE"}
+#: sqlglot folds pipe operators into as few queries as it can, which keeps their meaning only in this order.
+_FOLDABLE_PIPES = re.compile(r"(JOIN )*((WHERE|SELECT|EXTEND|AGGREGATE) )*(ORDER )?(LIMIT )?")
+_JOIN_WORDS = ("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS")
+_DONE_EARLIER = ("with_", "from_", "joins", "laterals", "expressions")
+#: These name their own columns.
+_GENERATORS = re.compile(r"(pos)?explode(_outer)?|inline(_outer)?|stack|json_tuple")
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """For each query, from the innermost: `first` on the whole, then `values` on each expression, then `last`."""
+
+    first: Sequence[_SelectRule]
+    values: Sequence[_ValueRule]
+    last: Sequence[_SelectRule]
+    set_operation: Callable[[exp.SetOperation, Probe], None] | None = None
+
+
+_SPARK = _Rules([clauses.aliases_in_qualify], [values.json_path, values.databricks_function], [clauses.qualify])
+_SAIL_FIRST = (
+    stars.join_using,
+    stars.star_except,
+    clauses.lateral_aliases,
+    clauses.aliases_in_qualify,
+    clauses.distribute_by,
+)
+_SAIL_VALUES = (
+    values.json_path,
+    values.json_wildcard,
+    values.variant_as_text,
+    values.sail_function,
+    values.decode,
+    values.like_any,
+    values.initcap,
+    values.negative_length,
+    values.timestamp_as_text,
+    values.day_of_week,
+    values.whole_days,
+    values.hours_from_a_date,
+    values.epoch_seconds,
+    values.range_of_dates,
+    values.collected_nulls,
+    typing_rules.try_divide,
+    typing_rules.choices,
+    typing_rules.arithmetic,
+    typing_rules.average,
+    typing_rules.decimal_result,
+    values.coalesce_in_update,
+)
+_SAIL_LAST = (
+    clauses.group_by_all,
+    clauses.order_by_all,
+    clauses.qualify,
+    clauses.aggregates_out_of_reach,
+    clauses.repeated_constants,
+)
+
+
+def for_spark(statement: Statement, ask: Callable[[str], Fields]) -> Statement:
+    if _NOT_IN_SPARK.isdisjoint(statement.words):
+        return statement
+    return _rewritten(statement, lambda tree: _apply(_SPARK, tree, Probe(ask)))
+
+
+def for_sail(
+    statement: Statement, ask: Callable[[str], Fields], functions: Functions, variables: Mapping[str, str]
+) -> Statement:
+    probe = Probe(ask)
+
+    def rewrite(tree: exp.Expr, constants: Mapping[str, str]) -> None:
+        inline: list[_ValueRule] = [lambda node, _: inlining.variable(node, probe, constants)]
+        if functions.are_any():
+            inline.append(lambda node, _: inlining.function_call(node, functions, rewrite))
+        _respell_named_queries(tree)
+        _apply(_Rules(_SAIL_FIRST, [*inline, *_SAIL_VALUES], _SAIL_LAST, typing_rules.set_operation), tree, probe)
+
+    has_pipes = _has_foldable_pipes(statement)
+    return _rewritten(statement, lambda tree: rewrite(tree, variables), always=has_pipes)
+
+
+def query_start(statement: Statement) -> int | None:
+    """Where the part of a statement begins that computes rows."""
+    if statement.starts(r"SELECT|WITH|VALUES|FROM|\(|MERGE|UPDATE|DELETE"):
+        return 0
+    if statement.starts("CREATE|REPLACE") and statement.target and (keyword := statement.find("AS")):
+        return keyword + 1
+    if not (statement.starts("INSERT") and statement.target):
+        return None
+    for at in range(statement.target.after, len(statement.words)):
+        word = statement.word(at + 1) if statement.word(at) == "(" else statement.word(at)
+        if not statement.tokens[at].depth and word in _STARTS_A_QUERY and statement.word(at - 1) != "DISTINCT":
+            return at
+    return None
+
+
+def _rewritten(statement: Statement, rewrite: Callable[[exp.Expr], None], always: bool = False) -> Statement:
+    start = query_start(statement)
+    tree = None if start is None else parse(statement.part(start))
+    if start is None or tree is None:
+        return statement
+    try:
+        before = write(tree)
+        rewrite(tree)
+        after = write(tree)
+    except (SqlglotError, RecursionError):  # It is beyond sqlglot, and may well not be beyond the engine.
+        return statement
+    if after == before and not always and statement.word(start) != "FROM":
+        return statement
+    if has_lost_a_value(statement.part(start), before):
+        return statement
+    return statement.edited([(start, len(statement.words), after)])
+
+
+def _apply(rules: _Rules, tree: exp.Expr, probe: Probe) -> None:
+    queries = [scope.expression for scope in traverse_scope(tree)]
+    if not isinstance(tree, exp.Select | exp.SetOperation):
+        queries.append(tree)
+    for query in queries:
+        if isinstance(query, exp.Select):
+            _apply_to_select(rules, query, probe)
+        elif isinstance(query, exp.SetOperation) and rules.set_operation:
+            rules.set_operation(query, probe)
+        elif query is tree:
+            _apply_to_values(rules.values, tree, probe)
+
+
+def _apply_to_select(rules: _Rules, select: exp.Select, probe: Probe) -> None:
+    # The sources come first, since the engine is asked about them. Then the select list, whose aliases the rest uses.
+    for source in [select.args.get("from_"), *(join.this for join in select.args.get("joins") or ())]:
+        if source:
+            _apply_to_values(rules.values, source, probe)
+    for lateral in select.args.get("laterals") or ():
+        _apply_to_values(rules.values, lateral, probe)
+    for rule in rules.first:
+        rule(select, probe)
+    for index, item in enumerate(list(select.expressions)):
+        name = _name_of(item)
+        written = name and write(item)
+        _apply_to_values(rules.values, item, probe)
+        item = select.expressions[index]
+        if name and write(item) != written:
+            item.replace(named(item, name))
+    conditions = [join.args.get("on") for join in select.args.get("joins") or ()]
+    others = [part for part in select.iter_expressions() if part.arg_key not in _DONE_EARLIER]
+    for part in filter(None, [*conditions, *others]):
+        _apply_to_values(rules.values, part, probe)
+    for rule in rules.last:
+        rule(select, probe)
+
+
+def _apply_to_values(rules: Sequence[_ValueRule], root: exp.Expr, probe: Probe) -> None:
+    for node in reversed(list(own_nodes(root))):  # Operands before their operator.
+        for rule in rules:
+            if replacement := rule(node, probe):
+                node.replace(replacement)
+                node = replacement.unnest() if isinstance(replacement, exp.Paren) else replacement
+                if isinstance(node, exp.Select):
+                    break
+
+
+def _name_of(item: exp.Expr) -> str | None:
+    """The name that an item without an alias must keep when it is rewritten."""
+    if isinstance(item, exp.Alias | exp.Aliases) or item.is_star or _GENERATORS.fullmatch(function_name(item)):
+        return None
+    value = item
+    while isinstance(value, exp.Cast | exp.Paren):
+        value = value.this
+    if isinstance(value, exp.Column):
+        return value.name
+    if isinstance(value, exp.JSONExtract) and (keys := list(value.expression.find_all(exp.JSONPathKey))):
+        return str(keys[-1].name)
+    return write(item)
+
+
+def _respell_named_queries(tree: exp.Expr) -> None:
+    """Sail finds a named query only in the spelling that defined it."""
+    defined = {named_query.alias.lower(): named_query.alias for named_query in tree.find_all(exp.CTE)}
+    for node in tree.find_all(exp.CTE, exp.Table):
+        name = node.args["alias"].this if isinstance(node, exp.CTE) else node.this
+        if isinstance(name, exp.Identifier) and not node.args.get("db") and name.name.lower() in defined:
+            name.set("this", defined[name.name.lower()])
+
+
+def _has_foldable_pipes(statement: Statement) -> bool:
+    """Whether there are pipes. Raises if sqlglot might change what they mean."""
+    pipes = [at for at in range(len(statement.words)) if statement.part(at, at + 2).startswith("|>")]
+    if not pipes:
+        return False
+    operators = ""
+    for at in pipes:
+        word = statement.word(at + 1 + (statement.word(at) == "|"))
+        operators += "JOIN " if word in _JOIN_WORDS else f"{word} "
+    is_one_chain = statement.word(query_start(statement) or 0) == "FROM" and not any(
+        statement.tokens[at].depth for at in pipes
+    )
+    if not (is_one_chain and _FOLDABLE_PIPES.fullmatch(operators)):
+        raise needs_spark("these pipe operators")
+    return True

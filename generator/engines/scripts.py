@@ -1,0 +1,252 @@
+"""Scripting blocks and EXECUTE IMMEDIATE, run a statement at a time so that each passes through the catalog."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from generator.engines.errors import LocalError, needs_databricks
+from generator.runtime.sql import literal
+from generator.sql.lexer import Tokens
+from generator.sql.tokens import Statement
+
+#: Runs one statement in the session, and gives its DataFrame.
+RunSql = Callable[[str], Any]
+
+_ENDS_A_BODY = ("END", "ELSE", "ELSEIF", "")
+_OTHER_CONTROL_FLOW = ("FOR", "LOOP", "REPEAT", "CASE", "LEAVE", "ITERATE", "SIGNAL", "RESIGNAL", "GET")
+
+
+@dataclass(frozen=True)
+class _Block:
+    steps: list["_Step"]
+
+
+@dataclass(frozen=True)
+class _If:
+    branches: list[tuple[str, list["_Step"]]]  # Each a condition and its steps.
+
+
+@dataclass(frozen=True)
+class _While:
+    condition: str
+    steps: list["_Step"]
+
+
+_Step = Statement | _Block | _If | _While
+
+
+def is_script(statement: Statement) -> bool:
+    return statement.starts(r"(\w+ : )?BEGIN|EXECUTE IMMEDIATE")
+
+
+def run(script: Statement, sql: RunSql) -> Any:
+    """The result of the script's last query, if it has one."""
+    if script.starts("EXECUTE"):
+        return _execute_immediate(script, sql)
+    # All of it is read first, so that a script that cannot run here changes nothing.
+    reader = _ScriptReader(script)
+    block = reader.step()
+    reader.expect("")
+    execution = _ScriptRun(sql)
+    execution.run([block])
+    return execution.result
+
+
+def constants(query: str, sql: RunSql) -> list[str]:
+    """The values of a query's one row, as SQL that keeps their types. No row counts as nulls."""
+    frame = sql(query)
+    kinds = [kind for _, kind in frame.dtypes]
+    for kind in kinds:
+        if kind.startswith(("array", "map", "struct", "binary", "variant", "interval")):
+            raise LocalError(f"a value of type {kind} cannot be passed on here; for a variable, use --engine spark")
+    names = [f"value_{number}" for number in range(len(kinds))]
+    texts = frame.toDF(*names).selectExpr(*(f"CAST({name} AS STRING) AS {name}" for name in names))
+    rows = texts.limit(2).collect() or [[None] * len(kinds)]
+    if len(rows) > 1:
+        raise LocalError("[ROW_SUBQUERY_TOO_MANY_ROWS] the query for a variable gives more than one row")
+    values = []
+    for text, kind in zip(rows[0], kinds, strict=True):
+        values.append(f"CAST({'NULL' if text is None else literal(text)} AS {kind})")
+    return values
+
+
+def declared_names(declare: Statement) -> tuple[list[str], int]:
+    """The variables of a DECLARE, and the token that follows them."""
+    at = 1
+    if declare.starts("DECLARE OR REPLACE"):
+        at += 2
+    if declare.word(at) in ("VARIABLE", "VAR"):
+        at += 1
+    names = []
+    while name := declare.name_at(at):
+        names.append(name.parts[-1].lower())
+        at = name.after
+        if declare.word(at) != ",":
+            break
+        at += 1
+    return names, at
+
+
+class _ScriptReader:
+    def __init__(self, script: Statement) -> None:
+        self.script = script
+        self.at = 0
+
+    def step(self) -> _Step:
+        if self.script.word(self.at + 1) == ":":  # A label.
+            self.at += 2
+        word = self.script.word(self.at)
+        if word in _OTHER_CONTROL_FLOW:
+            raise needs_databricks(f"{word} in a script")
+        if word == "BEGIN":
+            return self._block()
+        if word == "IF":
+            return self._if()
+        if word == "WHILE":
+            loop = _While(self._condition("DO"), self._steps())
+            self._end("WHILE")
+            return loop
+        return self._plain()
+
+    def expect(self, word: str) -> None:
+        found = self.script.word(self.at)
+        if found != word:
+            raise LocalError(f"[PARSE_SYNTAX_ERROR] the script has {found or 'ended'} where {word or 'its end'} is due")
+        self.at += 1
+
+    def _block(self) -> _Block:
+        self.expect("BEGIN")
+        if self.script.word(self.at) == "ATOMIC":
+            raise needs_databricks("BEGIN ATOMIC")
+        block = _Block(self._steps())
+        self._end()
+        return block
+
+    def _if(self) -> _If:
+        branches = []
+        while self.script.word(self.at) in ("IF", "ELSEIF"):
+            branches.append((self._condition("THEN"), self._steps()))
+        if self.script.word(self.at) == "ELSE":
+            self.at += 1
+            branches.append(("true", self._steps()))
+        self._end("IF")
+        return _If(branches)
+
+    def _plain(self) -> Statement:
+        end = self.script.find(";", start=self.at) or len(self.script.words)
+        statement = Statement(self.script.part(self.at, end))
+        if statement.starts(r"DECLARE ((EXIT|CONTINUE) HANDLER|\S+ (CONDITION|CURSOR))"):
+            raise needs_databricks("handlers, conditions and cursors in a script")
+        self.at = end + 1
+        return statement
+
+    def _steps(self) -> list[_Step]:
+        steps = []
+        while self.script.word(self.at) not in _ENDS_A_BODY:
+            steps.append(self.step())
+        return steps
+
+    def _condition(self, closer: str) -> str:
+        """The text from the keyword at hand to `closer`. A CASE inside it has a THEN of its own."""
+        first, open_cases = self.at + 1, 0
+        while (word := self.script.word(self.at)) and (word != closer or open_cases):
+            open_cases += (word == "CASE") - (word == "END")
+            self.at += 1
+        condition = self.script.part(first, self.at)
+        self.expect(closer)
+        return condition
+
+    def _end(self, *words: str) -> None:
+        for word in ("END", *words):
+            self.expect(word)
+        if label := self.script.name_at(self.at):
+            self.at = label.after
+        if self.script.word(self.at):
+            self.expect(";")
+
+
+class _ScriptRun:
+    def __init__(self, sql: RunSql) -> None:
+        self.sql = sql
+        self.result: Any = None
+        self.variables: list[str] = []  # Of the blocks that are open. The engine holds them as the session's.
+
+    def run(self, steps: list[_Step]) -> None:
+        for step in steps:
+            match step:
+                case _Block():
+                    self._block(step)
+                case _If():
+                    self.run(next((branch for condition, branch in step.branches if self._holds(condition)), []))
+                case _While():
+                    while self._holds(step.condition):
+                        self.run(step.steps)
+                case Statement():
+                    self._plain(step)
+
+    def _block(self, block: _Block) -> None:
+        outer = len(self.variables)
+        try:
+            self.run(block.steps)
+        finally:
+            while len(self.variables) > outer:
+                self.sql(f"DROP TEMPORARY VARIABLE `{self.variables.pop()}`").collect()
+
+    def _holds(self, condition: str) -> bool:
+        return bool(self.sql(f"SELECT ({condition}) AS holds").collect()[0][0])
+
+    def _plain(self, statement: Statement) -> None:
+        if statement.starts("DECLARE"):
+            names, rest = declared_names(statement)
+            for name in names:  # Spark 4.0 declares one at a time.
+                if name in self.variables:
+                    raise needs_databricks(f"a block whose variable `{name}` hides that of an outer block")
+                self.sql(f"DECLARE VARIABLE `{name}` {statement.part(rest)}").collect()
+                self.variables.append(name)
+            return
+        if statement.starts(r"SET (\(|\S+ =)"):  # Inside a block, SET needs no VAR.
+            statement = statement.edited([(0, 1, "SET VAR")])
+        frame = self.sql(statement.text)
+        rows = frame.collect()
+        if statement.starts(r"SELECT|WITH|VALUES|TABLE|FROM|\(|EXECUTE") and not statement.target:
+            frame.collect = rows.copy  # Later statements may change what the query has read.
+            self.result = frame
+
+
+def _execute_immediate(statement: Statement, sql: RunSql) -> Any:
+    using = statement.find("USING") or len(statement.words)
+    into = statement.find("INTO") or using
+    text = sql(f"SELECT {statement.part(2, into)} AS text").collect()[0][0]
+    if not isinstance(text, str):
+        raise LocalError("[INVALID_EXPR_TYPE_FOR_QUERY_EXECUTE_IMMEDIATE] EXECUTE IMMEDIATE needs text")
+    text = _with_values(text, _arguments(statement, using + 1, sql))
+    if into < using:
+        return sql(f"SET VAR ({statement.part(into + 1, using)}) = ({text})")
+    return sql(text)
+
+
+def _arguments(statement: Statement, first: int, sql: RunSql) -> list[tuple[str, str]]:
+    """The name and value of each item after USING."""
+    after = len(statement.words)
+    if statement.word(first) == "(" and statement.after_group(first) == after:
+        first, after = first + 1, after - 1
+    arguments = []
+    for item in statement.items(first, after):
+        # The item's last word is its alias, or the name of a variable.
+        name = statement.word(item[-1]).strip("`")
+        arguments.append((name, constants(f"SELECT {statement.part(item.start, item.stop)}", sql)[0]))
+    return arguments
+
+
+def _with_values(text: str, arguments: list[tuple[str, str]]) -> str:
+    """Fills the markers `?` and `:name`. Sail binds them only in queries."""
+    tokens, named = Tokens(text), dict(arguments)
+    fills = []
+    for at, (_, value) in zip(tokens.places("?"), arguments, strict=False):
+        fills.append((tokens.starts[at], tokens.ends[at], value))
+    for at in tokens.places(":"):
+        if tokens.is_parameter(at) and tokens.word(at + 1) in named:
+            fills.append((tokens.starts[at], tokens.ends[at + 1], named[tokens.word(at + 1)]))
+    for start, end, value in sorted(fills, reverse=True):
+        text = text[:start] + value + text[end:]
+    return text
