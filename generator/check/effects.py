@@ -1,5 +1,7 @@
 """Settings that are valid, but that no task of any target would show."""
 
+from collections.abc import Collection
+
 from generator.analyze.binding import binding
 from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.diagnostics.codes import Code
@@ -11,23 +13,37 @@ _NEEDS = {"retry_interval": "`retries`", "retry_on_timeout": "`retries`", "auto_
 
 
 def check_effects(warehouse: Warehouse, report: Report) -> None:
-    effective: dict[KeyPath, bool] = {}
-    for variant in {id(variant): variant for variant in warehouse.metadata.variants.values()}.values():
+    # Targets that override nothing share one variant, which is checked once.
+    variants = {id(variant): variant for variant in warehouse.metadata.variants.values()}
+    stated: set[KeyPath] = set()
+    effective: set[KeyPath] = set()
+    for variant in variants.values():
         for path, level in variant.levels():
-            for key in (key for key in _NEEDS if getattr(level, key)):
-                below = {"defaults": warehouse.loads, "batches": warehouse.batches.get(str(path[-1]), ())}
-                loads = [
-                    warehouse.loads[name]
-                    for name in below.get(str(path[0]), [str(path[-1])])
-                    if name in warehouse.loads
-                ]
-                shows = not loads or any(_shows(key, load, variant) for load in loads)
-                effective[*path, key] = shows or effective.get((*path, key), False)
-    for path in (path for path, shows in effective.items() if not shows):
-        report.error(Code.NO_EFFECT, f"`{path[-1]}` has no effect without {_NEEDS[str(path[-1])]}", *path)
+            for key in _NEEDS:
+                if not getattr(level, key):
+                    continue
+                stated.add((*path, key))
+                loads = _loads_below(path, warehouse)
+                # A level without loads gets the benefit of the doubt.
+                if not loads or any(_shows(key, warehouse.loads[name], variant) for name in loads):
+                    effective.add((*path, key))
+    for path in stated - effective:
+        key = str(path[-1])
+        report.error(Code.NO_EFFECT, f"`{key}` has no effect without {_NEEDS[key]}", *path)
+
+
+def _loads_below(path: KeyPath, warehouse: Warehouse) -> Collection[str]:
+    """The enabled loads that inherit from the defaults, a batch, or a load itself."""
+    section, name = path[0], str(path[-1])
+    if section == "defaults":
+        return warehouse.loads
+    if section == "batches":
+        return warehouse.batches.get(name, ())
+    return warehouse.loads.keys() & {name}
 
 
 def _shows(key: str, load: CheckedLoad, variant: Variant) -> bool:
     if key == "auto_optimization":
-        return bool((bound := binding(load, variant)) and bound.compute and bound.compute.serverless)
+        bound = binding(load, variant)
+        return bool(bound and bound.compute and bound.compute.serverless)
     return bool(variant.project.of_load(variant.loads[load.settings.name], "retries"))

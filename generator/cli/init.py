@@ -38,12 +38,20 @@ def write_starter(metadata: Path, project: str) -> None:
             file.write_bytes(text.encode())
             print(f"Wrote {file.as_posix()}")
         elif file.name == ".gitignore":
-            ignored = {line.strip("/") for line in file.read_text(encoding="utf-8-sig", errors="replace").split()}
-            if missing := [line for line in text.split() if line.strip("/") not in ignored]:
-                print(f"Kept {file.as_posix()}; add to it: {' '.join(missing)}")
+            _advise_on_gitignore(file, text)
         elif file.name == "settings.json" and b"yaml.schemas" not in file.read_bytes():
-            print(f"Kept {file.as_posix()}; for completion, add to it: {' '.join(text.split()[1:-1])}")
+            without_braces = " ".join(text.split()[1:-1])
+            print(f"Kept {file.as_posix()}; for completion, add to it: {without_braces}")
+
+
+def _advise_on_gitignore(file: Path, wanted: str) -> None:
+    ignored = {line.strip("/") for line in file.read_text(encoding="utf-8-sig", errors="replace").split()}
+    missing = [line for line in wanted.split() if line.strip("/") not in ignored]
+    if missing:
+        print(f"Kept {file.as_posix()}; add to it: {' '.join(missing)}")
 
 
 def next_command(name: str, metadata: Path) -> str:
-    return f"`gen {name}`" if metadata == options.METADATA else f"`gen {name} --metadata {metadata.as_posix()}`"
+    if metadata == options.METADATA:
+        return f"`gen {name}`"
+    return f"`gen {name} --metadata {metadata.as_posix()}`"

@@ -16,8 +16,10 @@ def plan(
 ) -> None:
     """Show each batch's layers, lanes and estimated time, and what other threads or the other layout would give."""
     from generator.explain.forecast import read_forecast
-    from generator.explain.plan_report import plan_report, plan_text
+    from generator.explain.plan_report import plan_report
+    from generator.explain.plan_text import plan_text
 
     forecast = read_forecast(metadata)
-    report = plan_report(forecast, [forecast.batch_named(batch)] if batch else list(forecast.batches))
+    batches = [forecast.batch_named(batch)] if batch else list(forecast.batches)
+    report = plan_report(forecast, batches)
     print(dumps(report, indent=2) if json else plan_text(report, full))

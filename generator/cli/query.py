@@ -56,10 +56,12 @@ def query(
             rows, columns = fetch(frame), frame.columns
         except Exception as error:
             known = [".".join(table) for table in store.listing()]
-            names = (".".join(mention.parts[-2:]).lower() for mention in statement.tables)
-            missing = next((name for name in names if name not in known), None)
-            if missing and "NOT_FOUND" in str(error).upper().replace(" ", "_"):
-                raise Refusal(f"{warehouse} has no table `{missing}`{suggest(missing, known)}") from None
+            # The engines raise different classes, but each has the condition in its text: TABLE_OR_VIEW_NOT_FOUND.
+            if "NOT_FOUND" in str(error).upper().replace(" ", "_"):
+                for mention in statement.tables:
+                    name = ".".join(mention.parts[-2:]).lower()
+                    if name not in known:
+                        raise Refusal(f"{warehouse} has no table `{name}`{suggest(name, known)}") from None
             raise Refusal(describe(error)) from None
     if json:
         print(json_lines([] if writes else rows))

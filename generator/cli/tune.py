@@ -13,6 +13,7 @@ from generator.cli.query import Engine
 from generator.diagnostics.problems import Refusal
 
 if TYPE_CHECKING:
+    from generator.explain.run_times import Sample
     from generator.plan.tune import TuningVerdict
 
 
@@ -36,24 +37,21 @@ def tune(
     json: options.Json = False,
 ) -> None:
     """Plan lanes from run times, and write them to tuning.yml in the metadata."""
-    from generator.engines.folder import WarehouseFolder, replace_text
+    from generator.engines.folder import replace_text
     from generator.explain.forecast import read_forecast
-    from generator.explain.run_times import from_records, read_samples, typical_times
+    from generator.explain.run_times import typical_times
     from generator.explain.tuning_file import own_text, tuning_text
     from generator.plan.tune import retune
-    from generator.runs.local.history import read_records
     from generator.runs.wording import columns, counted, some
 
     forecast = read_forecast(metadata)
     file = metadata / "tuning.yml"
     written = own_text(file, forecast.tuning)
-    if sources:
-        samples = [sample for source in sources for sample in read_samples(source)]
-    else:
-        samples = list(from_records([asdict(record) for record in read_records(WarehouseFolder(warehouse), engine)]))
-    times, unknown = typical_times(samples, forecast.loads)
+    times, unknown = typical_times(_samples(sources, warehouse, engine), forecast.loads)
     where = ", ".join(map(str, sources or [warehouse]))
-    if not times and (sources or set(forecast.durations.basis.values()) <= {"guessed"}):
+    without_a_time = {load for load, basis in forecast.durations.basis.items() if basis == "guessed"}
+    # Without --from, the times that the metadata has already are enough to tune by.
+    if not times and (sources or without_a_time == forecast.loads.keys()):
         cause = f"it names {some(unknown, 5)}" if unknown else "run the loads first, or give --from a file of run times"
         raise Refusal(f"{where}: holds no time of a successful run of any load here; {cause}")
     if unknown:
@@ -61,12 +59,11 @@ def tune(
 
     rules = [batch.rules for batch in forecast.batches.values()]
     tuning, verdicts = retune(list(forecast.loads.values()), rules, forecast.tuning, times, min_gain / 100)
-    guessed = sorted(
-        load for load, basis in forecast.durations.basis.items() if basis == "guessed" and load not in times
-    )
+    guessed = sorted(without_a_time - times.keys())
     text = tuning_text(tuning)
     if text != written and not dry_run:
         replace_text(file, text)
+
     if json:
         batches = [verdict._asdict() for verdict in verdicts]
         print(dumps({"changed": text != written, "batches": batches, "guessed": guessed, "unknown": unknown}, indent=2))
@@ -78,8 +75,21 @@ def tune(
     print(*columns((verdict.batch, _outcome(verdict, min_gain)) for verdict in verdicts), sep="\n")
     if text == written:
         print(f"{file} is up to date.")
+    elif dry_run:
+        print(f"Would write {file}.")
     else:
-        print(f"Would write {file}." if dry_run else f"Wrote {file}. Run `gen build`, and commit both.")
+        print(f"Wrote {file}. Run `gen build`, and commit both.")
+
+
+def _samples(files: list[Path] | None, warehouse: Path, engine: str | None) -> list["Sample"]:
+    from generator.engines.folder import WarehouseFolder
+    from generator.explain.run_times import from_records, read_samples
+    from generator.runs.local.history import read_records
+
+    if files:
+        return [sample for file in files for sample in read_samples(file)]
+    records = read_records(WarehouseFolder(warehouse), engine)
+    return list(from_records([asdict(record) for record in records]))
 
 
 def _outcome(verdict: "TuningVerdict", min_gain: float) -> str:
@@ -90,6 +100,6 @@ def _outcome(verdict: "TuningVerdict", min_gain: float) -> str:
     now, best, gain = clock(verdict.current_seconds), clock(verdict.best_seconds), f"{verdict.gain:.1%}"
     if verdict.outcome == "replanned":
         return f"{now} -> {best} ({gain} faster), {counted(verdict.changed_edges, 'edge')} added or removed"
-    if verdict.gain < 0.0005:
+    if verdict.gain < 0.0005:  # It would be shown as 0.0%.
         return f"{now}, kept: found no faster lanes"
     return f"{now}, kept: new lanes would gain {gain}, and --min-gain is {min_gain:g}"

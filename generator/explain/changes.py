@@ -1,6 +1,6 @@
 """What differs between two versions of a warehouse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from generator.explain.dangers import Danger, find_dangers
 from generator.explain.differences import Difference, differences
 from generator.explain.forecast import Forecast, forecast_of
 from generator.plan.estimate import Estimate
+from generator.plan.schedule import edges_of
 
 Edge = tuple[str, str]
 #: Settings of a load that change when or how it runs, and never the rows that it writes.
@@ -59,76 +60,126 @@ class Changes:
 
 def compare(old: Compilation | None, new: Compilation, against: str) -> Changes:
     """`old` is None where there was no metadata yet."""
-    before, after = forecast_of(old) if old else None, forecast_of(new)
-    earlier, later = old.warehouse.loads if old else {}, new.warehouse.loads
-    added, removed = sorted(later.keys() - earlier.keys()), sorted(earlier.keys() - later.keys())
-    changed = {name: found for name in later if name in earlier and (found := _in_load(earlier[name], later[name]))}
-    edges = before.edges if before else set()
+    before = forecast_of(old) if old else None
+    after = forecast_of(new)
+    old_loads = old.warehouse.loads if old else {}
+    new_loads = new.warehouse.loads
+    added = sorted(new_loads.keys() - old_loads.keys())
+    changed = _changed_loads(old_loads, new_loads)
 
-    causes = [name for name, found in changed.items() if {one.key for one in found} - _HARMLESS_DOWNSTREAM]
-    rewired = {load for _, load in edges ^ after.edges if load in later}
-    downstream = (rewired | after.downstream([*added, *causes, *rewired])) - {*added, *causes}
+    old_edges = before.edges if before else set()
+    downstream = _downstream(after, added, changed, old_edges ^ after.edges)
     touched = {*added, *changed, *downstream}
+    # A task's edge is a thread edge only if the data does not call for it on either side.
+    data_edges = old_edges | after.edges
+    old_lanes, new_lanes = _task_edges(before) - data_edges, _task_edges(after) - data_edges
+    old_jobs, new_jobs = _job_keys(before), _job_keys(after)
+    files, shipped_files = _differing_files(old, new)
 
-    lanes, new_lanes = _task_edges(before), _task_edges(after)
-    jobs, new_jobs = _job_keys(before), _job_keys(after)
-    files = old.files if old else {}
-    differing = sorted(path for path in files.keys() | new.files.keys() if files.get(path) != new.files.get(path))
-    shipped = {path for side in (old, new) if side for path in side.warehouse.metadata.files.shipped}
     return Changes(
         against=against,
         dangers=find_dangers(before, after) if before else [],
         loads_added=added,
-        loads_removed=removed,
+        loads_removed=sorted(old_loads.keys() - new_loads.keys()),
         loads_changed=changed,
         downstream=sorted(downstream),
-        edges_added=sorted(after.edges - edges),
-        edges_removed=sorted(edges - after.edges),
-        edges_around=sorted(edge for edge in edges & after.edges if touched.intersection(edge)),
-        thread_edges_added=sorted(new_lanes - lanes - after.edges - edges),
-        thread_edges_removed=sorted(lanes - new_lanes - after.edges - edges),
-        jobs_added=sorted(new_jobs - jobs),
-        jobs_removed=sorted(jobs - new_jobs),
+        edges_added=sorted(after.edges - old_edges),
+        edges_removed=sorted(old_edges - after.edges),
+        edges_around=sorted(filter(touched.intersection, old_edges & after.edges)),
+        thread_edges_added=sorted(new_lanes - old_lanes),
+        thread_edges_removed=sorted(old_lanes - new_lanes),
+        jobs_added=sorted(new_jobs - old_jobs),
+        jobs_removed=sorted(old_jobs - new_jobs),
         batches=list(_in_batches(before, after)),
         settings=list(differences(_project_settings(old), _project_settings(new))),
-        files=differing,
-        shipped_files=[path for path in differing if path in shipped],
+        files=files,
+        shipped_files=shipped_files,
     )
 
 
-def _in_load(before: CheckedLoad, after: CheckedLoad) -> list[Difference]:
-    found = list(differences(_load_settings(before), _load_settings(after)))
-    if not found and (before.table, before.program) != (after.table, after.program):
-        # Something that it inherits or builds on has changed.
-        return [Difference("generated code", "other", None, None)]
-    return found
+def _changed_loads(old: Mapping[str, CheckedLoad], new: Mapping[str, CheckedLoad]) -> dict[str, list[Difference]]:
+    changed = {}
+    for name, after in new.items():
+        if name not in old:
+            continue
+        before = old[name]
+        found = list(differences(_load_settings(before), _load_settings(after)))
+        if found:
+            changed[name] = found
+        elif (before.table, before.program) != (after.table, after.program):
+            # Something that it inherits or builds on has changed.
+            changed[name] = [Difference("generated code", "other", None, None)]
+    return changed
+
+
+def _downstream(
+    after: Forecast, added: list[str], changed: Mapping[str, list[Difference]], changed_edges: set[Edge]
+) -> set[str]:
+    """The loads whose rows may differ through no change of their own."""
+    causes = set(added)
+    for name, found in changed.items():
+        if any(difference.key not in _HARMLESS_DOWNSTREAM for difference in found):
+            causes.add(name)
+    rewired = {load for _, load in changed_edges if load in after.loads}
+    return (rewired | after.downstream(causes | rewired)) - causes
+
+
+def _differing_files(old: Compilation | None, new: Compilation) -> tuple[list[str], list[str]]:
+    """All of them, and those that are copies of the project's own."""
+    old_files: Mapping[str, bytes] = {}
+    shipped = set(new.warehouse.metadata.files.shipped)
+    if old:
+        old_files = old.files
+        shipped.update(old.warehouse.metadata.files.shipped)
+    differing = [path for path in old_files.keys() | new.files.keys() if old_files.get(path) != new.files.get(path)]
+    return sorted(differing), sorted(shipped.intersection(differing))
 
 
 def _load_settings(load: CheckedLoad) -> dict[str, Any]:
-    needs = sorted(need.load + (f" ({need.outcome})" if need.outcome else "") for need in load.settings.depends_on)
-    return load.settings.model_dump(mode="json", by_alias=True, exclude_defaults=True) | {"depends_on": needs or None}
+    settings = load.settings.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    # The order of `depends_on` means nothing, and names read better than mappings.
+    needs = []
+    for need in load.settings.depends_on:
+        needs.append(f"{need.load} ({need.outcome})" if need.outcome else need.load)
+    settings["depends_on"] = sorted(needs) or None
+    return settings
+
+
+def _task_edges(forecast: Forecast | None) -> set[Edge]:
+    edges: set[Edge] = set()
+    if forecast:
+        for batch in forecast.plan.batches.values():
+            edges |= edges_of(batch.jobs)
+    return edges
+
+
+def _job_keys(forecast: Forecast | None) -> set[str]:
+    keys: set[str] = set()
+    if forecast:
+        keys.update(*forecast.jobs.values())
+    return keys
+
+
+def _in_batches(before: Forecast | None, after: Forecast) -> Iterator[BatchChange]:
+    names = set(after.batches)
+    if before:
+        names.update(before.batches)
+    for name in sorted(names):
+        old, old_is_guessed = _estimate(before, name)
+        new, new_is_guessed = _estimate(after, name)
+        if old != new:
+            yield BatchChange(name, old, new, guessed=old_is_guessed or new_is_guessed)
+
+
+def _estimate(forecast: Forecast | None, batch: str) -> tuple[Estimate | None, bool]:
+    """With whether it rests on a guessed time."""
+    if forecast is None or batch not in forecast.batches:
+        return None, False
+    guessed = any(forecast.durations.basis[load] == "guessed" for load in forecast.batches[batch].loads)
+    return forecast.estimate(batch), guessed
 
 
 def _project_settings(compiled: Compilation | None) -> dict[str, Any]:
     if compiled is None:
         return {}
     return compiled.warehouse.project.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"tuning"})
-
-
-def _task_edges(forecast: Forecast | None) -> set[Edge]:
-    jobs = [job for batch in forecast.plan.batches.values() for job in batch.jobs] if forecast else []
-    return {(earlier, load) for job in jobs for load, waits in job.waits_for.items() for earlier in waits}
-
-
-def _job_keys(forecast: Forecast | None) -> set[str]:
-    return {key for jobs in forecast.jobs.values() for key in jobs} if forecast else set()
-
-
-def _in_batches(before: Forecast | None, after: Forecast) -> Iterator[BatchChange]:
-    sides = [side for side in (before, after) if side]
-    for name in sorted({name for side in sides for name in side.batches}):
-        old, new = (side.estimate(name) if side and name in side.batches else None for side in (before, after))
-        if old != new:
-            having = [side for side in sides if name in side.batches]
-            bases = {side.durations.basis[load] for side in having for load in side.batches[name].loads}
-            yield BatchChange(name, old, new, "guessed" in bases)

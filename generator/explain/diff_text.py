@@ -1,10 +1,10 @@
 """A change, written for a terminal or for a pull request."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from generator.explain.changes import BatchChange, Changes
+from generator.explain.changes import BatchChange, Changes, Edge
 from generator.explain.mermaid import change_chart, renders
 from generator.plan.estimate import Estimate
 from generator.runs.wording import clock, counted, some
@@ -14,12 +14,16 @@ MAX_COMMENT_BYTES = 65_000
 #: Lets a CI job find its earlier comment.
 MARKER = "<!-- gen diff -->"
 _CHART_LOADS = 40
+#: A section of the comment starts at this many lines, and is folded shut above the second.
+_MOST_LINES, _MOST_OPEN_LINES = 200, 10
+_TOPIC_TITLES = {"compute": "Compute", "schedule": "Schedule", "alerts": "Alerts", "other": "Settings"}
 
 
 class Section(NamedTuple):
     title: str
     #: Each starts with `+`, `-`, `~`, `!` or a space.
     lines: list[str]
+    is_warning: bool = False
 
 
 def headline(changes: Changes) -> str:
@@ -27,95 +31,128 @@ def headline(changes: Changes) -> str:
         return f"No changes against {changes.against}."
     kinds = {"added": changes.loads_added, "removed": changes.loads_removed, "changed": changes.loads_changed}
     parts = [f"{counted(len(loads), 'load')} {what}" for what, loads in kinds.items() if loads]
-    parts += [f"{len(changes.downstream):,} downstream"] if changes.downstream else []
-    parts += [f"{counted(len(changes.settings), 'setting')} changed"] if changes.settings else []
-    return f"Against {changes.against}: {', '.join([*parts, counted(len(changes.files), 'file') + ' of the bundle'])}."
+    if changes.downstream:
+        parts.append(f"{len(changes.downstream):,} downstream")
+    if changes.settings:
+        parts.append(f"{counted(len(changes.settings), 'setting')} changed")
+    parts.append(f"{counted(len(changes.files), 'file')} of the bundle")
+    return f"Against {changes.against}: {', '.join(parts)}."
 
 
 def sections(changes: Changes) -> list[Section]:
-    loads = [f"+ {load}" for load in changes.loads_added] + [f"- {load}" for load in changes.loads_removed]
-    loads += [f"~ {load}: {some([*map(str, found)], 6, '; ')}" for load, found in changes.loads_changed.items()]
+    """Those that have something to say."""
+    loads = _marked("+", changes.loads_added) + _marked("-", changes.loads_removed)
+    for load, differences in changes.loads_changed.items():
+        loads += _marked("~", [f"{load}: {some(list(map(str, differences)), 6, '; ')}"])
     found = [
-        Section("Dangerous", [f"! {danger.message}" for danger in changes.dangers]),
+        Section("Dangerous", _marked("!", [danger.message for danger in changes.dangers]), is_warning=True),
         Section("Loads", loads),
-        Section("Downstream of these", [f"  {load}" for load in changes.downstream]),
+        Section("Downstream of these", _marked(" ", changes.downstream)),
         Section("Data edges", _edges(changes.edges_added, changes.edges_removed)),
         Section("Thread edges", _edges(changes.thread_edges_added, changes.thread_edges_removed)),
-        Section("Jobs", [f"+ {job}" for job in changes.jobs_added] + [f"- {job}" for job in changes.jobs_removed]),
-        Section("Width and estimated time", [_batch(batch) for batch in changes.batches]),
+        Section("Jobs", _marked("+", changes.jobs_added) + _marked("-", changes.jobs_removed)),
+        Section("Width and estimated time", list(map(_batch, changes.batches))),
     ]
-    for topic, title in {"compute": "Compute", "schedule": "Schedule", "alerts": "Alerts", "other": "Settings"}.items():
-        found.append(Section(title, [f"~ {one}" for one in changes.settings if one.topic == topic]))
-    found.append(Section("Shipped files", [f"~ {file}" for file in changes.shipped_files]))
-    if not any(section.lines for section in found):
-        found.append(Section("Files of the bundle", [f"~ {file}" for file in changes.files]))
-    return [Section(title, [*map(_printable, lines)]) for title, lines in found if lines]
+    for topic, title in _TOPIC_TITLES.items():
+        settings = [str(difference) for difference in changes.settings if difference.topic == topic]
+        found.append(Section(title, _marked("~", settings)))
+    found.append(Section("Shipped files", _marked("~", changes.shipped_files)))
+    found = [section for section in found if section.lines]
+    if not found and changes.files:  # Nothing above accounts for them, as after a change to a template.
+        return [Section("Files of the bundle", _marked("~", changes.files))]
+    return found
 
 
-def _printable(line: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+def _marked(mark: str, texts: Iterable[str]) -> list[str]:
+    return [f"{mark} {_printable(text)}" for text in texts]
 
 
-def _edges(added: list[tuple[str, str]], removed: list[tuple[str, str]]) -> list[str]:
-    return [f"{mark} {need} -> {load}" for mark, edges in (("+", added), ("-", removed)) for need, load in edges]
+def _printable(text: str) -> str:
+    """A line break or an escape code in a user's text would forge lines, or steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _edges(added: list[Edge], removed: list[Edge]) -> list[str]:
+    return _marked("+", map(" -> ".join, added)) + _marked("-", map(" -> ".join, removed))
 
 
 def _batch(batch: BatchChange) -> str:
-    def figures(estimate: Estimate) -> dict[str, str]:
-        shown = {"width": str(estimate.width), "time": clock(estimate.seconds)}
-        return shown | {
-            "cluster starts": str(estimate.cluster_starts),
-            "cluster hours": f"{estimate.cluster_hours:.2f}",
-        }
+    # A batch that is new or gone has one side only, which is then compared with itself.
+    before = _figures(batch.before) or _figures(batch.after)
+    after = _figures(batch.after) or before
+    parts = []
+    for name, old in before.items():
+        if old != after[name]:
+            parts.append(f"{name} {old} -> {after[name]}")
+        elif old not in ("0", "0.00"):
+            parts.append(f"{name} {old}")
 
-    sides = [figures(side) for side in (batch.before, batch.after) if side]
-    values = {name: " -> ".join(dict.fromkeys(side[name] for side in sides)) for name in sides[0]}
-    text = ", ".join(f"{name} {value}" for name, value in values.items() if value not in ("0", "0.00"))
-    mark = "+" if not batch.before else "~" if batch.after else "-"
-    return f"{mark} {batch.name}: {text}" + (" (from guessed times)" if batch.guessed else "")
+    if not batch.before:
+        mark = "+"
+    elif not batch.after:
+        mark = "-"
+    else:
+        mark = "~"
+    line = f"{mark} {batch.name}: {', '.join(parts)}"
+    return f"{line} (from guessed times)" if batch.guessed else line
+
+
+def _figures(estimate: Estimate | None) -> dict[str, str]:
+    if estimate is None:
+        return {}
+    return {
+        "width": str(estimate.width),
+        "time": clock(estimate.seconds),
+        "cluster starts": str(estimate.cluster_starts),
+        "cluster hours": f"{estimate.cluster_hours:.2f}",
+    }
 
 
 def _cut(section: Section, most: int | None) -> list[str]:
-    shown = section.lines[:most]
-    return shown + ([f"  ... and {len(section.lines) - len(shown):,} more"] if shown != section.lines else [])
+    if most is None or len(section.lines) <= most:
+        return section.lines
+    return [*section.lines[:most], f"  ... and {len(section.lines) - most:,} more"]
 
 
 def terminal_lines(changes: Changes, most: int | None) -> Iterator[str]:
     yield headline(changes)
     for section in sections(changes):
-        yield from ["", section.title, *(f"  {line}" for line in _cut(section, most))]
+        yield ""
+        yield section.title
+        for line in _cut(section, most):
+            yield f"  {line}"
 
 
 def markdown(changes: Changes) -> str:
     """Lists are shortened, all alike, until the comment fits."""
-    found, chart, most = sections(changes), _chart(changes), 200
+    # The headline holds the name of a revision, which may have Markdown's marks in it.
+    head = [MARKER, "### Warehouse changes", re.sub(r"([\\`*_<>\[\]@#&~])", r"\\\1", headline(changes))]
+    found = sections(changes)
+    chart = _chart(changes)
+    most = _MOST_LINES
     while True:
-        blocks = [MARKER, "### Warehouse changes", re.sub(r"([\\`*_<>\[\]@#&~])", r"\\\1", headline(changes))]
-        for section in found:
-            # A fence keeps users' text from being read as Markdown, HTML or a mention. That text never starts a line.
-            body = "```diff\n" + "\n".join(_cut(section, most)) + "\n```"
-            title = f"{section.title} ({len(section.lines):,})"
-            if section.title == "Dangerous":
-                blocks += [f"> [!CAUTION]\n> **{title}**: check these before you merge.", body]
-            else:
-                opened = " open" if len(section.lines) <= 10 else ""
-                blocks.append(f"<details{opened}><summary>{title}</summary>\n\n{body}\n\n</details>")
-        text = "\n\n".join(blocks + chart) + "\n"
+        blocks = [_markdown_section(section, most) for section in found]
+        text = "\n\n".join([*head, *blocks, *chart]) + "\n"
         if len(text.encode()) <= MAX_COMMENT_BYTES or not most:
             return text
         most //= 2
 
 
+def _markdown_section(section: Section, most: int) -> str:
+    # A fence keeps users' text from being read as Markdown, HTML or a mention. That text never starts a line.
+    body = "```diff\n" + "\n".join(_cut(section, most)) + "\n```"
+    title = f"{section.title} ({len(section.lines):,})"
+    if section.is_warning:
+        return f"> [!CAUTION]\n> **{title}**: check these before you merge.\n\n{body}"
+    opened = " open" if len(section.lines) <= _MOST_OPEN_LINES else ""
+    return f"<details{opened}><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
 def _chart(changes: Changes) -> list[str]:
-    """The changed loads, the ends of changed edges, and then their neighbours, while there is room."""
-    changed = dict.fromkeys(changes.edges_added, "added") | dict.fromkeys(changes.edges_removed, "removed")
-    states = dict.fromkeys(changes.loads_added, "added") | dict.fromkeys(changes.loads_removed, "removed")
-    states |= dict.fromkeys(changes.loads_changed, "changed")
-    edges = dict.fromkeys(changes.edges_around, "unchanged") | changed
-    downstream = set(changes.downstream)
-    touching = [edge for edge in edges if edge in changed or states.keys() & set(edge)]
-    for load in [*(load for edge in touching for load in edge), *changes.downstream]:
-        states.setdefault(load, "downstream" if load in downstream else "unchanged")
+    edges = dict.fromkeys(changes.edges_around, "unchanged")
+    edges |= dict.fromkeys(changes.edges_added, "added")
+    edges |= dict.fromkeys(changes.edges_removed, "removed")
+    states = _chart_loads(changes, edges)
     if not states:
         return []
     for count in range(_CHART_LOADS, 0, -5):
@@ -124,5 +161,21 @@ def _chart(changes: Changes) -> list[str]:
         if renders(chart):
             break
     legend = "Green is added, red removed, yellow changed, blue downstream."
-    left_out = f" {counted(len(states) - len(shown), 'more load')} left out." if len(states) > len(shown) else ""
-    return [f"```mermaid\n{chart}```", legend + left_out]
+    if len(states) > len(shown):
+        legend += f" {counted(len(states) - len(shown), 'more load')} left out."
+    return [f"```mermaid\n{chart}```", legend]
+
+
+def _chart_loads(changes: Changes, edges: Mapping[Edge, str]) -> dict[str, str]:
+    """With their states, the most telling first: changed loads, their neighbours, and then what lies downstream."""
+    states = dict.fromkeys(changes.loads_added, "added")
+    states |= dict.fromkeys(changes.loads_removed, "removed")
+    states |= dict.fromkeys(changes.loads_changed, "changed")
+    neighbours: list[str] = []
+    for (need, load), state in edges.items():
+        if state != "unchanged" or need in states or load in states:
+            neighbours += (need, load)
+    downstream = set(changes.downstream)
+    for load in (*neighbours, *changes.downstream):
+        states.setdefault(load, "downstream" if load in downstream else "unchanged")
+    return states

@@ -32,14 +32,26 @@ class Difference:
         if self.before == self.after:
             return self.setting
         if isinstance(self.before, str) and isinstance(self.after, str) and "\n" in self.before + self.after:
-            marks = [line[0] for line in unified_diff(self.before.splitlines(), self.after.splitlines(), n=0)][2:]
+            lines = list(unified_diff(self.before.splitlines(), self.after.splitlines(), n=0))
+            marks = [line[0] for line in lines[2:]]  # The first two, `---` and `+++`, are the heading.
             return f"{self.setting} (+{marks.count('+')} -{marks.count('-')} lines)"
         return f"{self.setting} {_shown(self.before)} -> {_shown(self.after)}"
 
 
 def _shown(value: Any) -> str:
-    text = "(not set)" if value is None else json.dumps(value, ensure_ascii=False, default=str)
-    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
+    if value is None:
+        return "(not set)"
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    if len(text) > _LONGEST_VALUE:
+        return text[:_LONGEST_VALUE] + "..."
+    return text
+
+
+def _topic(path: tuple[str, ...]) -> str:
+    for key in path:
+        if key in _TOPICS:
+            return _TOPICS[key]
+    return "other"
 
 
 def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Difference]:
@@ -49,9 +61,10 @@ def differences(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator
     """
     if before == after:
         return
-    if all(side is None or isinstance(side, Mapping) for side in (before, after)) and (before or after):
+    # `{}` against nothing has no key to go into, and is a difference all the same: think of `serverless: {}`.
+    if isinstance(before, Mapping | None) and isinstance(after, Mapping | None) and (before or after):
         before, after = before or {}, after or {}
         for key in sorted(before.keys() | after.keys()):
             yield from differences(before.get(key), after.get(key), (*path, key))
     else:
-        yield Difference(".".join(path), next((_TOPICS[key] for key in path if key in _TOPICS), "other"), before, after)
+        yield Difference(".".join(path), _topic(path), before, after)

@@ -9,6 +9,7 @@ import networkx as nx
 
 from generator.analyze.binding import binding
 from generator.analyze.schedule import planner_inputs
+from generator.analyze.warehouse import Warehouse
 from generator.bundle.resolve import resolve_jobs
 from generator.compiler import Compilation, compile_bundle
 from generator.diagnostics.problems import Refusal, suggest
@@ -47,7 +48,8 @@ class Forecast:
         """When each batch ends in a workflow of these batches, or of all."""
         names = [name for name in self.batches if chosen is None or name in chosen]
         order = batch_order(self.plan, names)
-        return end_times({name: order[name] for name in names}, {name: self.estimate(name).seconds for name in names})
+        waits_for = {name: order[name] for name in names}  # `end_times` needs them in a running order, not by name.
+        return end_times(waits_for, {name: self.estimate(name).seconds for name in names})
 
     @cached_property
     def runs(self) -> dict[str, list[EstimatedRun]]:
@@ -60,7 +62,12 @@ class Forecast:
 
     @cached_property
     def ends(self) -> dict[str, float]:
-        return {load: end for runs in self.runs.values() for run in runs for load, end in run.ends.items()}
+        """When each load ends in a run of all batches."""
+        ends: dict[str, float] = {}
+        for runs in self.runs.values():
+            for run in runs:
+                ends |= run.ends
+        return ends
 
     @cached_property
     def edges(self) -> set[tuple[str, str]]:
@@ -82,10 +89,14 @@ class Forecast:
     def downstream(self, loads: Iterable[str]) -> set[str]:
         return _reached(self.edges, loads)
 
+    def tables(self, name: str) -> list[str]:
+        """Those that the load is known to write, without its side tables. A `task` load has none."""
+        outputs = self.compiled.warehouse.loads[name].program.outputs
+        return [str(output.table) for output in outputs if output.role != "side table"]
+
     def table(self, name: str) -> str | None:
-        """The table that the load is known to write. A `task` load has none."""
-        load = self.compiled.warehouse.loads[name]
-        return ", ".join(str(output.table) for output in load.program.outputs) or None
+        """The same as one text."""
+        return ", ".join(self.tables(name)) or None
 
     def load_named(self, name: str) -> str:
         disabled = self.compiled.warehouse.metadata.loads.keys() - self.loads.keys()
@@ -107,38 +118,51 @@ def _named(noun: str, name: str, known: Collection[str]) -> str:
 def _reached(edges: Iterable[tuple[str, str]], starts: Iterable[str]) -> set[str]:
     """What can be reached from any of `starts`, leaving those out."""
     graph: nx.DiGraph[str] = nx.DiGraph(list(edges))
-    _, *beyond = [*nx.bfs_layers(graph, [start for start in set(starts) if start in graph])] or [[]]
-    return {load for layer in beyond for load in layer}
+    sources = set(starts).intersection(graph)
+    reached: set[str] = set()
+    for layer in nx.bfs_layers(graph, list(sources)):
+        reached.update(layer)
+    return reached - sources
 
 
 def estimated_target(project: Project) -> str:
     """Whose compute the estimates assume: the nightly run that matters is production's."""
-    return min(
-        project.targets, key=lambda name: (project.mode(name) != "production", name != project.default_target, name)
-    )
+    production = [name for name in project.targets if project.mode(name) == "production"]
+    if not production or project.default_target in production:
+        return project.default_target
+    return min(production)
 
 
 def forecast_of(compiled: Compilation) -> Forecast:
-    warehouse, project = compiled.warehouse, compiled.warehouse.project
-    loads, rules, tuning = planner_inputs(warehouse)
-    batches = {batch.rules.name: batch for batch in sort_into_batches(loads, rules)}
-    order: nx.DiGraph[str] = nx.DiGraph()
-    order.add_nodes_from(batches)
-    order.add_edges_from((earlier, name) for name, batch in batches.items() for earlier in batch.after)
-    variant = warehouse.metadata.variants[estimated_target(project)]
-    clusters = {
-        name: bound.name
-        for name, load in warehouse.loads.items()
-        if (bound := binding(load, variant)) and bound.compute and bound.compute.cluster is not None
-    }
+    loads, rules, tuning = planner_inputs(compiled.warehouse)
     return Forecast(
         compiled,
-        {load.name: load for load in loads},
-        {name: batches[name] for name in nx.lexicographical_topological_sort(order)},
-        tuning,
-        durations_of(loads, tuning.measured()),
-        Clusters(clusters, project.cluster_start),
+        loads={load.name: load for load in loads},
+        batches=_in_running_order(sort_into_batches(loads, rules)),
+        tuning=tuning,
+        durations=durations_of(loads, tuning.measured()),
+        clusters=_clusters(compiled.warehouse),
     )
+
+
+def _in_running_order(batches: list[OrderedBatch]) -> dict[str, OrderedBatch]:
+    named = {batch.rules.name: batch for batch in batches}
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    for name, batch in named.items():
+        graph.add_node(name)
+        for earlier in batch.after:
+            graph.add_edge(earlier, name)
+    return {name: named[name] for name in nx.lexicographical_topological_sort(graph)}
+
+
+def _clusters(warehouse: Warehouse) -> Clusters:
+    variant = warehouse.metadata.variants[estimated_target(warehouse.project)]
+    of_load = {}
+    for name, load in warehouse.loads.items():
+        bound = binding(load, variant)
+        if bound and bound.compute and bound.compute.cluster is not None:
+            of_load[name] = bound.name
+    return Clusters(of_load, warehouse.project.cluster_start)
 
 
 def read_forecast(metadata: Path) -> Forecast:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import pairwise
 
 from generator.explain.forecast import Forecast
+from generator.plan.schedule import JobPlan
 
 #: Mermaid's defaults, which GitHub keeps. Past either it draws an error in place of the chart.
 MAX_EDGES = 500
@@ -26,25 +27,38 @@ def _numbered(names: Iterable[str]) -> dict[str, str]:
 def schedule_chart(forecast: Forecast, shown: Collection[str]) -> str:
     """Batches and their jobs as boxes; data edges solid, thread edges dotted."""
     node = _numbered(shown)
-    lines, edges = ["flowchart LR"], []
-    for number, batch in enumerate(map(forecast.plan.batches.__getitem__, forecast.batches), 1):
+    boxes: list[str] = []
+    thread_edges: list[str] = []
+    for number, batch in enumerate(forecast.batches, 1):
         inside = []
-        for part, job in enumerate(batch.jobs, 1):
+        for part, job in enumerate(forecast.plan.batches[batch].jobs, 1):
             nodes = [f'{node[load]}["{load}"]' for lane in job.lanes for load in lane if load in node]
-            inside += nodes if job.key == batch.name else _boxed(f"b{number}j{part}", job.key, nodes)
-            edges += [
-                f"{node[earlier]} -.-> {node[load]}"
-                for lane in job.lanes
-                for earlier, load in pairwise(lane)
-                if earlier in node and load in node and earlier not in forecast.loads[load].needs
-            ]
-        lines += _indented(_boxed(f"b{number}", batch.name, inside))
-    data = [f"{node[need]} --> {node[load]}" for load in node for need in forecast.loads[load].needs if need in node]
-    return "\n".join([*lines, *_indented([*data, *edges])]) + "\n"
+            if job.key == batch:  # The batch is this one job, which needs no second box.
+                inside += nodes
+            else:
+                inside += _boxed(f"b{number}j{part}", job.key, nodes)
+            thread_edges += _thread_edges(forecast, job, node)
+        boxes += _boxed(f"b{number}", batch, inside)
+
+    data_edges = []
+    for load in node:
+        for need in forecast.loads[load].needs:
+            if need in node:
+                data_edges.append(f"{node[need]} --> {node[load]}")
+    return "\n".join(["flowchart LR", *_indented([*boxes, *data_edges, *thread_edges])]) + "\n"
+
+
+def _thread_edges(forecast: Forecast, job: JobPlan, node: Mapping[str, str]) -> Iterator[str]:
+    for lane in job.lanes:
+        for earlier, load in pairwise(lane):
+            if earlier in node and load in node and earlier not in forecast.loads[load].needs:
+                yield f"{node[earlier]} -.-> {node[load]}"
 
 
 def _boxed(key: str, label: str, lines: list[str]) -> list[str]:
-    return [f'subgraph {key}["{label}"]', *_indented(lines), "end"] if lines else []
+    if not lines:
+        return []
+    return [f'subgraph {key}["{label}"]', *_indented(lines), "end"]
 
 
 def _indented(lines: Iterable[str]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The schedule as one HTML file that needs no network."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +12,7 @@ from generator.templating import Templates
 
 
 def schedule_page(forecast: Forecast, shown: Collection[str]) -> str:
+    # The page's data refers to a load by its place in the list of loads, which keeps the file small.
     number = {load: at for at, load in enumerate(sorted(shown))}
     critical = set(_deciding_chain(forecast))
     loads: dict[str, dict[str, Any]] = {}
@@ -19,27 +20,18 @@ def schedule_page(forecast: Forecast, shown: Collection[str]) -> str:
     for name, runs in forecast.runs.items():
         jobs = []
         for run in runs:
-            held = [load for load in run.job.waits_for if load in number]
-            follows = {load: number.get(earlier) for lane in run.job.lanes for earlier, load in pairwise(lane)}
-            for load in held:
-                seconds = forecast.durations.seconds[load]
-                loads[load] = {
-                    "name": load,
-                    "batch": name,
-                    "kind": forecast.compiled.warehouse.loads[load].settings.kind,
-                    "table": forecast.table(load),
-                    "place": forecast.compiled.warehouse.metadata.sources[load],
-                    "needs": [number[need] for need in forecast.loads[load].needs if need in number],
-                    "follows": follows.get(load),
-                    "thread": run.job.threads.get(load),
-                    "start": max(0, round(run.ends[load] - seconds, 3)),
-                    "seconds": round(seconds, 3),
-                    "basis": forecast.durations.basis[load],
-                    "critical": load in critical,
+            held = _loads_of(forecast, run, number, critical)
+            if not held:
+                continue
+            loads |= held
+            jobs.append(
+                {
+                    "label": _label(forecast, name, run),
+                    "start": round(run.start, 3),
+                    "ready": round(run.ready, 3),
+                    "loads": [number[load] for load in held],
                 }
-            if held:
-                timing = {"start": round(run.start, 3), "ready": round(run.ready, 3)}
-                jobs.append({"label": _label(forecast, name, run), **timing, "loads": [number[load] for load in held]})
+            )
         if jobs:
             batches.append({"name": name, "note": _note(forecast, name), "jobs": jobs})
     graph = {
@@ -50,6 +42,38 @@ def schedule_page(forecast: Forecast, shown: Collection[str]) -> str:
         "loads": [loads[load] for load in number],
     }
     return Templates().render("graph.html.j2", graph=graph)
+
+
+def _loads_of(
+    forecast: Forecast, run: EstimatedRun, number: Mapping[str, int], critical: set[str]
+) -> dict[str, dict[str, Any]]:
+    """What the page knows of each shown load of one job."""
+    warehouse = forecast.compiled.warehouse
+    follows = {}
+    for lane in run.job.lanes:
+        for earlier, load in pairwise(lane):
+            follows[load] = number.get(earlier)
+
+    loads = {}
+    for load in run.job.waits_for:
+        if load not in number:
+            continue
+        seconds = forecast.durations.seconds[load]
+        loads[load] = {
+            "name": load,
+            "batch": forecast.loads[load].batch,
+            "kind": warehouse.loads[load].settings.kind,
+            "table": forecast.table(load),
+            "place": warehouse.metadata.sources[load],
+            "needs": [number[need] for need in forecast.loads[load].needs if need in number],
+            "follows": follows.get(load),
+            "thread": run.job.threads.get(load),
+            "start": max(0, round(run.ends[load] - seconds, 3)),
+            "seconds": round(seconds, 3),
+            "basis": forecast.durations.basis[load],
+            "critical": load in critical,
+        }
+    return loads
 
 
 def _deciding_chain(forecast: Forecast) -> Iterator[str]:
@@ -74,10 +98,11 @@ def _note(forecast: Forecast, name: str) -> str:
 
 
 def _summary(forecast: Forecast, shown: Collection[str]) -> str:
-    guessed = sum(basis == "guessed" for basis in forecast.durations.basis.values())
-    return (
-        (f"{len(shown):,} of " if len(shown) < len(forecast.loads) else "")
-        + f"{counted(len(forecast.loads), 'load')} in {counted(len(forecast.batches), 'batch')}. "
-        + f"A run of all batches takes about {clock(max(forecast.ends.values()))}"
-        + (f", with {counted(guessed, 'load')} guessed at {clock(forecast.durations.guess)}." if guessed else ".")
-    )
+    size = f"{counted(len(forecast.loads), 'load')} in {counted(len(forecast.batches), 'batch')}"
+    if len(shown) < len(forecast.loads):
+        size = f"{len(shown):,} of {size}"
+    time = f"A run of all batches takes about {clock(max(forecast.ends.values()))}"
+    guessed = list(forecast.durations.basis.values()).count("guessed")
+    if guessed:
+        time += f", with {counted(guessed, 'load')} guessed at {clock(forecast.durations.guess)}"
+    return f"{size}. {time}."

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from generator.compiler import Compilation, compile_bundle
 from generator.diagnostics.problems import BadMetadata, Refusal
 
+#: Links to folders are followed this deep, since they may lead round in a circle.
 _LINKS_DEEP = 8
 
 
@@ -23,7 +24,8 @@ def compile_at(ref: str, metadata: Path) -> Compilation | None:
                 f"`{ref}` is no folder, and git finds no repository at {metadata}; name a folder to compare with"
             )
         raise Refusal(f"`{ref}` is neither a folder nor a commit of this repository; commit or fetch it first")
-    tree = f"{found.decode().strip()}:{os.fsdecode(_read(metadata, 'rev-parse', '--show-prefix'))[:-1]}"
+    folder_in_repository = os.fsdecode(_read(metadata, "rev-parse", "--show-prefix")).removesuffix("\n")
+    tree = f"{found.decode().strip()}:{folder_in_repository}"
     if _git(metadata, "rev-parse", "--verify", "--quiet", tree) is None:
         return None
     with TemporaryDirectory() as name:
@@ -33,19 +35,18 @@ def compile_at(ref: str, metadata: Path) -> Compilation | None:
             return compile_bundle(Path(name))
         except BadMetadata as fault:
             problems = str(fault).replace(Path(name).as_posix(), f"{ref}:{metadata.as_posix()}")
-            raise Refusal(
-                f"{problems}\nThe metadata at {ref} does not build, so there is nothing to compare."
-            ) from None
+            outcome = f"The metadata at {ref} does not build, so there is nothing to compare."
+            raise Refusal(f"{problems}\n{outcome}") from None
 
 
 def _export(metadata: Path, tree: str, prefix: str, into: Path, links_left: int) -> None:
-    listing = _read(metadata, "ls-tree", "--full-tree", "-r", "-z", "--name-only", tree)
-    # Hidden files are no part of the metadata. Leaving them out also keeps `..` out.
-    names = [name for name in os.fsdecode(listing).split("\0") if name and "/." not in f"/{name}" and "\n" not in name]
+    """Writes the files of `tree`. They are asked for by their full path, `prefix` and name, so git can follow links."""
+    names = _file_names(metadata, tree)
     request = os.fsencode("".join(f"{prefix}{name}\n" for name in names))
     answers = BytesIO(_read(metadata, "cat-file", "--batch", "--follow-symlinks", request=request))
     into.mkdir(parents=True, exist_ok=True)
     for name in names:
+        # An answer is a line `ID TYPE SIZE`, the content, and a line break. Other lines say why there is none.
         *what, size = answers.readline().split()
         content = answers.read(int(size) + 1)[:-1] if size.isdigit() else b""
         if what[1:] == [b"blob"]:
@@ -60,15 +61,27 @@ def _export(metadata: Path, tree: str, prefix: str, into: Path, links_left: int)
             )
 
 
+def _file_names(metadata: Path, tree: str) -> list[str]:
+    listing = _read(metadata, "ls-tree", "--full-tree", "-r", "-z", "--name-only", tree)
+    names = []
+    for name in os.fsdecode(listing).split("\0"):
+        # Hidden files are no part of the metadata. Leaving them out also keeps `..` out.
+        is_hidden = "/." in f"/{name}"
+        if name and not is_hidden and "\n" not in name:  # `cat-file` takes one name a line.
+            names.append(name)
+    return names
+
+
 def _read(metadata: Path, *arguments: str, request: bytes = b"") -> bytes:
-    if (output := _git(metadata, *arguments, request=request)) is None:
+    output = _git(metadata, *arguments, request=request)
+    if output is None:
         raise Refusal(f"{metadata}: git cannot read this revision's files; fetch it in full")
     return output
 
 
 def _git(metadata: Path, *arguments: str, request: bytes = b"") -> bytes | None:
     """What git prints, or None when it fails or is not installed."""
-    environment = os.environ | {"GIT_NO_LAZY_FETCH": "1"}
+    environment = os.environ | {"GIT_NO_LAZY_FETCH": "1"}  # A partial clone would fetch what it lacks.
     try:
         done = subprocess.run(["git", *arguments], cwd=metadata, input=request, capture_output=True, env=environment)
     except FileNotFoundError:

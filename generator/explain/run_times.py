@@ -15,6 +15,7 @@ from generator.runtime.records import SUCCESS
 #: A load's time is the median of this many of its latest successes, so one bad night does not move it.
 RECENT = 10
 _LONGEST = 10**9
+#: The commands that load data. Others, such as `dbt compile`, leave a run_results.json too.
 _DBT_RUNS = ("run", "build", "seed", "snapshot", "retry")
 
 
@@ -65,14 +66,13 @@ def from_records(records: list[Any]) -> Iterator[Sample]:
 
 
 def _from_dbt(data: Mapping[str, Any]) -> Iterator[Sample]:
-    results, arguments = data.get("results"), data.get("args")
+    results = data.get("results")
     if not isinstance(results, list) or not all(isinstance(one, dict) and "unique_id" in one for one in results):
         raise Unreadable("this is not dbt's run_results.json, which has a list of `results`, each with a `unique_id`")
-    arguments = arguments if isinstance(arguments, dict) else {}
-    command = f"{arguments.get('which', 'run')}{' --empty' if arguments.get('empty') else ''}"
+    command = _dbt_command(data.get("args"))
     if command not in _DBT_RUNS:
         raise Unreadable(
-            f"these are the times of `dbt {command.replace('generate', 'docs generate')}`, which loads no data; "
+            f"these are the times of `dbt {command}`, which loads no data; "
             "give the file that `dbt run` or `dbt build` leaves"
         )
     for result in results:
@@ -82,7 +82,19 @@ def _from_dbt(data: Mapping[str, Any]) -> Iterator[Sample]:
             yield _sample("_".join(path[1:]), result.get("execution_time"))
 
 
+def _dbt_command(arguments: Any) -> str:
+    if not isinstance(arguments, dict):
+        return "run"
+    command = str(arguments.get("which", "run"))
+    if command == "generate":  # dbt records only the last word.
+        command = "docs generate"
+    if arguments.get("empty"):
+        command += " --empty"
+    return command
+
+
 def _sample(load: str, seconds: Any, line: int = 1) -> Sample:
+    # Not `isinstance`, for which `true` is a number too.
     if type(seconds) not in (int, float) or not 0 <= seconds < _LONGEST:
         raise Unreadable(f"the time of `{load}` must be a number of seconds, not {json.dumps(seconds)}", line)
     return Sample(load, seconds)
@@ -101,22 +113,27 @@ def _from_csv(text: str) -> Iterator[Sample]:
 
 
 def _timed_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows that have a time, with their lines. The header is the first row that names both columns."""
-    for delimiter in DELIMITERS:
-        if any(_header(row) for row in csv_rows(text, delimiter, strict=False)):
-            break
-    else:
-        raise Unreadable("found no header with the columns `load` and `seconds`; give a CSV with them, or a JSON file")
+    """The rows that have a time, with their lines. Each is read by the last header above it."""
+    delimiter = _delimiter(text)
     header: list[str] = []
     for row in csv_rows(text, delimiter):
-        if names := _header(row):
+        names = _header(row)
+        if names:
             header = names
-        elif header and any(row.cells[len(header) :]):
-            raise Unreadable(
-                f"this row has more cells than the header; quote a value that holds `{delimiter}`", row.line
-            )
-        elif (cells := dict(zip(header, row.cells, strict=False))).get("seconds"):
+            continue
+        if header and any(row.cells[len(header) :]):
+            message = f"this row has more cells than the header; quote a value that holds `{delimiter}`"
+            raise Unreadable(message, row.line)
+        cells = dict(zip(header, row.cells, strict=False))
+        if cells.get("seconds"):
             yield row.line, cells
+
+
+def _delimiter(text: str) -> str:
+    for delimiter in DELIMITERS:
+        if any(map(_header, csv_rows(text, delimiter, strict=False))):
+            return delimiter
+    raise Unreadable("found no header with the columns `load` and `seconds`; give a CSV with them, or a JSON file")
 
 
 def _header(row: Row) -> list[str]:

@@ -20,8 +20,11 @@ _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z_][\w-]*", re.
 def own_text(file: Path, tuning: Tuning) -> str:
     """The file's text, if writing a new tuning over it loses nothing else and leaves no second tuning behind."""
     text = read_text(file) if file.exists() else ""
-    keys = {key for document in parse_yaml(text, str(file), lambda *_: None) for key in document.data}
-    if others := sorted(keys - {"tuning"}):
+    keys: set[str] = set()
+    for document in parse_yaml(text, str(file), lambda *_: None):
+        keys.update(document.data)
+    others = sorted(keys - {"tuning"})
+    if others:
         raise Refusal(f"{Place(str(file))}: `gen tune` rewrites this file; move `{others[0]}` to another one")
     if tuning.batches and not keys:
         raise Refusal(f"{Place(str(file))}: `gen tune` writes here, but `tuning` is in another file; move it here")
@@ -29,14 +32,17 @@ def own_text(file: Path, tuning: Tuning) -> str:
 
 
 def tuning_text(tuning: Tuning) -> str:
-    lines = ["tuning:", "  batches:" + ("" if tuning.batches else " {}")]
+    if not tuning.batches:
+        return HEADER + "tuning:\n  batches: {}\n"
+    lines = ["tuning:", "  batches:"]
     for name, batch in sorted(tuning.batches.items()):
-        lines += [f"    {_key(name)}:", f"      layout: {batch.layout}"]
-        lines += [f"      threads: {batch.threads}"] if batch.threads else []
-        lines += [
-            "      loads:",
-            *(f"        {_key(load)}: {_line(batch.slots[load])}" for load in sorted(batch.slots)),
-        ]
+        lines.append(f"    {_key(name)}:")
+        lines.append(f"      layout: {batch.layout}")
+        if batch.threads:
+            lines.append(f"      threads: {batch.threads}")
+        lines.append("      loads:")
+        for load in sorted(batch.slots):
+            lines.append(f"        {_key(load)}: {_line(batch.slots[load])}")
     return HEADER + "\n".join(lines) + "\n"
 
 
@@ -49,5 +55,8 @@ def _line(slot: Slot) -> str:
     >>> _line(Slot(seconds=12.5, lane=2, start=340.0))
     '{seconds: 12.5, lane: 2, start: 340}'
     """
-    given = {key: value for key, value in slot._asdict().items() if value != Slot._field_defaults[key]}
-    return "{" + ", ".join(f"{key}: {value:.15g}" for key, value in given.items()) + "}"
+    given = []
+    for key, value in slot._asdict().items():
+        if value != Slot._field_defaults[key]:
+            given.append(f"{key}: {value:.15g}")  # Fifteen digits show no noise of a float, and no `.0`.
+    return "{" + ", ".join(given) + "}"

@@ -36,6 +36,7 @@ def explain(forecast: Forecast, name: str) -> dict[str, Any]:
         "solve_order": forecast.batches[batch].solve_orders[name],
         "thread": job.threads.get(name),
         "start_seconds": round(forecast.ends[name] - seconds, 3),
+        # Only a load that starts its job waits for the cluster. The others wait for loads.
         "cluster_wait_seconds": 0 if job.waits_for[name] else run.ready - run.start,
         "seconds": seconds,
         "basis": forecast.durations.basis[name],
@@ -53,32 +54,45 @@ def _data(forecast: Forecast, name: str) -> Iterator[Wait]:
 def _edge_cause(forecast: Forecast, need: str, name: str) -> str:
     if any(listed.load == need for listed in forecast.compiled.warehouse.loads[name].settings.depends_on):
         return "it is in `depends_on`"
-    return f"it reads {table}" if (table := forecast.table(need)) else "it names that load"
+    table = forecast.table(need)
+    return f"it reads {table}" if table else "it names that load"
 
 
 def _in_job(forecast: Forecast, name: str, job: JobPlan) -> Iterator[Wait]:
-    load, batch = forecast.loads[name], forecast.batches[forecast.loads[name].batch]
+    """The load ahead on its lane, and the edges that pinned solve orders add."""
+    load = forecast.loads[name]
     lane = next(lane for lane in job.lanes if name in lane)
     ahead = lane[: lane.index(name)]
     if ahead:
-        how = "pinned" if load.thread else "tuned" if load.batch in forecast.tuning.batches else "given by name"
+        if load.thread:
+            how = "pinned"
+        elif load.batch in forecast.tuning.batches:
+            how = "tuned"
+        else:
+            how = "given by name"
         because = f"it is number {len(ahead) + 1:,} on thread {job.threads[name]} ({how})"
         yield Wait("thread", ahead[-1], because, forecast.ends[ahead[-1]])
+
+    orders = forecast.batches[load.batch].solve_orders
     for other in job.waits_for[name]:
-        if other not in load.needs and other not in ahead:
-            if load.solve_order:
-                because = f"a lower solve order than the {load.solve_order} that it is pinned to"
-            else:
-                because = f"a pin keeps solve order {batch.solve_orders[other]} ahead of its {batch.solve_orders[name]}"
-            yield Wait("layer", other, because, forecast.ends[other])
+        if other in load.needs or other in ahead:
+            continue
+        if load.solve_order:
+            because = f"a lower solve order than the {load.solve_order} that it is pinned to"
+        else:
+            because = f"a pin keeps solve order {orders[other]} ahead of its {orders[name]}"
+        yield Wait("layer", other, because, forecast.ends[other])
 
 
 def _jobs(forecast: Forecast, name: str, job: JobPlan) -> Iterator[Wait]:
-    load, batch = forecast.loads[name], forecast.batches[forecast.loads[name].batch]
+    """The job of its batch that must end before its own starts."""
+    load = forecast.loads[name]
+    batch = forecast.batches[load.batch]
     jobs = forecast.plan.batches[load.batch].jobs
     if job is jobs[0]:
         return
-    before, order = jobs[jobs.index(job) - 1], batch.solve_orders[name]
+    before = jobs[jobs.index(job) - 1]
+    order = batch.solve_orders[name]
     last = max(before.waits_for, key=forecast.ends.__getitem__)
     if batch.rules.layout == "flat" or batch.solve_orders[last] == order:
         cause = f"a job holds at most {batch.rules.max_tasks:,} loads"
@@ -92,14 +106,14 @@ def _jobs(forecast: Forecast, name: str, job: JobPlan) -> Iterator[Wait]:
 
 def _batches(forecast: Forecast, name: str) -> Iterator[Wait]:
     own = forecast.loads[name].batch
+    # For each earlier batch, one edge that leads to it. An edge of the load itself is the best reason.
+    reasons: dict[str, str] = {}
+    for load in (name, *forecast.batches[own].loads):
+        subject = "it" if load == name else load
+        for need in sorted(forecast.loads[load].needs):
+            reasons.setdefault(forecast.loads[need].batch, f"{subject} needs {need}")
     for earlier in forecast.plan.batches[own].after:
-        load, need = next(
-            (load, need)
-            for load in [name, *forecast.batches[own].loads]
-            for need in sorted(forecast.loads[load].needs)
-            if forecast.loads[need].batch == earlier
-        )
-        because = f"in a workflow with both, all of {own} waits, since {'it' if load == name else load} needs {need}"
+        because = f"in a workflow with both, all of {own} waits, since {reasons[earlier]}"
         yield Wait("batch", earlier, because, forecast.runs[earlier][-1].end)
 
 
@@ -110,20 +124,22 @@ def why_text(answer: dict[str, Any]) -> str:
         f"In a run of all batches it starts after about {clock(answer['start_seconds'])}, "
         f"and takes {clock(answer['seconds'])} ({answer['basis']}).",
         "",
+        *_wait_lines(answer["waits"]),
     ]
-    if waits := answer["waits"]:
-        latest = max(wait["ends"] for wait in waits)
-        rows = [
-            (wait["reason"], wait["waits_for"], clock(wait["ends"]) + " *" * (wait["ends"] == latest), wait["because"])
-            for wait in waits
-        ]
-        lines += [
-            *columns([("Reason", "Waits for", "Ends", "Because"), *rows]),
-            "",
-            "* ends last, so it sets the start.",
-        ]
-    else:
-        lines.append("It waits for no other load.")
     if answer["cluster_wait_seconds"]:
         lines.append(f"Its job's cluster then takes {clock(answer['cluster_wait_seconds'])} to start.")
-    return "\n".join([*lines, f"Needed by: {some(answer['needed_by'], 12) or 'nothing'}"])
+    lines.append(f"Needed by: {some(answer['needed_by'], 12) or 'nothing'}")
+    return "\n".join(lines)
+
+
+def _wait_lines(waits: list[dict[str, Any]]) -> list[str]:
+    if not waits:
+        return ["It waits for no other load."]
+    latest = max(wait["ends"] for wait in waits)
+    rows = [("Reason", "Waits for", "Ends", "Because")]
+    for wait in waits:
+        ends = clock(wait["ends"])
+        if wait["ends"] == latest:
+            ends += " *"
+        rows.append((wait["reason"], wait["waits_for"], ends, wait["because"]))
+    return [*columns(rows), "", "* ends last, so it sets the start."]

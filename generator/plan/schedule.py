@@ -32,6 +32,16 @@ class Plan:
     batches: Mapping[str, BatchPlan]
 
 
+def edges_of(jobs: Iterable[JobPlan]) -> set[tuple[str, str]]:
+    """Every `depends_on` of these jobs, as (earlier, later)."""
+    edges = set()
+    for job in jobs:
+        for load, waits in job.waits_for.items():
+            for earlier in waits:
+                edges.add((earlier, load))
+    return edges
+
+
 def lanes_of(loads: Iterable[str], threads: Mapping[str, int]) -> tuple[tuple[str, ...], ...]:
     """
     >>> lanes_of("abcd", {"a": 2, "c": 1, "d": 2})

@@ -12,7 +12,7 @@ from generator.plan.inputs import BatchRules, BatchTuning, Tuning, Work
 from generator.plan.layers import chained, layer_parts
 from generator.plan.network import network_of
 from generator.plan.planner import plan_batch
-from generator.plan.schedule import JobPlan
+from generator.plan.schedule import JobPlan, edges_of
 from generator.plan.slots import slots_of
 from generator.plan.timeline import running_time
 
@@ -75,7 +75,7 @@ def retune(
         if old_slots:
             seconds_to_save += now * min_gain
         if now - then > seconds_to_save:
-            changed_edges = len(_edges(current) ^ _edges(best))
+            changed_edges = len(edges_of(current) ^ edges_of(best))
             verdicts.append(TuningVerdict(name, "replanned", now, then, changed_edges))
             slots = slots_of(batch, best, new.seconds, measured, kept={})
         else:
@@ -102,12 +102,3 @@ def best_jobs(
         else:
             jobs.append(job)
     return jobs
-
-
-def _edges(jobs: Sequence[JobPlan]) -> set[tuple[str, str]]:
-    edges = set()
-    for job in jobs:
-        for load, waits in job.waits_for.items():
-            for earlier in waits:
-                edges.add((earlier, load))
-    return edges

@@ -132,6 +132,24 @@ def test_another_way_of_hashing_is_dangerous(shop):
     assert ("identity_changed", "hub_person") in dangers(shop)
 
 
+def test_a_quarantine_abandons_no_table(shop):
+    shop.edit("key: [id]", "key: [id], expect: {not_null: id, on_violation: quarantine}")
+    assert dangers(shop) == []
+    assert "it reads marts.sales (" in shop.ok("why", "revenue").out
+
+
+def test_a_script_abandons_only_the_table_that_it_stops_writing(shop):
+    first, second = (f"create or replace table marts.{name} as select 1 as id;\n" for name in ("first", "second"))
+    shop.write({"marts/both.sql": first, "marts/both.yml": "loads: {both: {store: script}}"})
+    commit()
+    shop.write({"marts/both.sql": first + second})
+    assert dangers(shop) == []
+    commit()
+    shop.write({"marts/both.sql": second})
+    [danger] = changes(shop)["dangers"]
+    assert danger["message"] == "`both` now writes marts.second; marts.first keeps its rows, and goes stale"
+
+
 def test_exit_codes(shop):
     shop.edit("threads: 2", "threads: 3")
     assert [shop.gen("diff", *flags).code for flags in ([], ["--exit-code"], ["--fail-on-danger"])] == [0, 1, 0]
