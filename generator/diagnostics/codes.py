@@ -1,6 +1,6 @@
 """The stable name of each kind of problem. Programs go by these, since the words of a message may change.
 
-A code is never renamed, and never given another meaning.
+A code is never renamed, and never given another meaning. Each has a row in docs/problems.md.
 """
 
 from enum import StrEnum
