@@ -115,6 +115,8 @@ class SailCatalog(Catalog):
             return self.nothing()  # All that it set was for Databricks only.
         if statement.starts("ALTER TABLE") and _only_comments(statement, after):
             return self.nothing()
+        if statement.word(after) in ("ALTER", "CHANGE") and statement.find("TYPE", start=after):
+            return self._alter_type(statement, send)
         if statement.word(after) == "ADD" and statement.word(after + 1) in ("COLUMN", "COLUMNS"):
             return self._add_columns(target, statement, after + 2)
         if statement.find("REPLACE", "WHERE", start=after) == after:
@@ -148,6 +150,15 @@ class SailCatalog(Catalog):
     def resolve(self, name: str, creating: bool = False) -> str:
         self.refresh(name)
         return super().resolve(name, creating)
+
+    def _alter_type(self, statement: Statement, send: Callable[[str], Any]) -> Any:
+        """Sail changes the Delta table, and then its own catalog, which has no columns for a table found in files."""
+        try:
+            send(statement.text).collect()
+        except Exception as error:
+            if not re.search("failed to alter column type for .* does not exist", str(error)):
+                raise
+        return self.nothing()
 
     def _with_all_columns(self, target: StoredName, statement: Statement, opening: int) -> str:
         """Sail takes an INSERT's column list only if it names every column, in the table's own spelling."""

@@ -10,15 +10,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 from .errors import RunError
 
 #: A quote that is never closed would otherwise make one value of the rest of a file, and hold it in memory.
 LONGEST_VALUE = 2**25
-_CHUNK = 2**20
-#: How many lines a chunk may grow by, to reach the end of a value with line breaks.
-_MOST_LINES = 10_000
+_CHUNK = 2**16
+#: How many bytes a chunk may grow by, to reach the end of its last row.
+_LONGEST_ROW = 2**24
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class CsvLayout:
     encoding: str = "utf-8"
     title_rows: int = 0
     footer_rows: int = 0
+
+    def for_spark(self) -> dict[str, Any]:
+        """The options with which Spark reads a file that `is_plain`. To Spark, a doubled quote is an escaped one."""
+        marks = {"sep": self.delimiter, "quote": self.quote, "escape": self.quote}
+        return {**marks, "header": True, "multiLine": True, "mode": "FAILFAST"}
 
 
 def records(origin: str, content: IO[bytes], layout: CsvLayout) -> Iterator[list[str]]:
@@ -91,7 +96,7 @@ def is_plain(content: IO[bytes], layout: CsvLayout, width: int) -> bool:
     if not re.fullmatch(r"[\x01-\x1f!-\[\]-~]{2}", layout.delimiter + layout.quote):
         return False
     delimiter, quote = layout.delimiter.encode(), layout.quote.encode()
-    chunk = content.readline(_CHUNK).removeprefix(codecs.BOM_UTF8)
+    chunk = content.readline(_LONGEST_ROW).removeprefix(codecs.BOM_UTF8)
     if not chunk.translate(None, delimiter + quote).strip():  # Spark would take this line for the header.
         return False
     line_end = b"\r\n" if chunk.endswith(b"\r\n") else b"\n"
@@ -108,14 +113,14 @@ def is_plain(content: IO[bytes], layout: CsvLayout, width: int) -> bool:
 
 
 def _to_end_of_row(chunk: bytes, content: IO[bytes], quote: bytes) -> bytes:
-    pieces, quotes = [chunk], chunk.count(quote)
-    while (quotes % 2 or not pieces[-1].endswith(b"\n")) and len(pieces) < _MOST_LINES:
-        line = content.readline(_CHUNK)
-        pieces.append(line)
-        quotes += line.count(quote)
-        if not line.endswith(b"\n"):
+    rows, quotes = bytearray(chunk), chunk.count(quote)
+    while (quotes % 2 or not rows.endswith(b"\n")) and len(rows) < _LONGEST_ROW:
+        line = content.readline(_LONGEST_ROW)
+        if not line:
             break
-    return b"".join(pieces)
+        rows += line
+        quotes += line.count(quote)
+    return bytes(rows)
 
 
 def _are_plain_rows(rows: bytes, delimiter: bytes, quote: bytes, line_end: bytes, width: int) -> bool:
@@ -134,15 +139,15 @@ def _are_plain_rows(rows: bytes, delimiter: bytes, quote: bytes, line_end: bytes
     if b"\r" in rows and rows.count(b"\r") != outside.count(b"\r\n"):  # Spark would drop it from a value.
         return False
     row = delimiter * (width - 1) + line_end
-    if _consists_of(row, outside):
+    if _has_only(row, outside, delimiter):
         return True
-    return _consists_of(row, re.sub(rb"(?m)^%b" % line_end, b"", outside))  # Every reader skips empty lines.
+    return _has_only(row, re.sub(rb"(?m)^%b" % line_end, b"", outside), delimiter)  # Every reader skips empty lines.
 
 
-def _consists_of(row: bytes, text: bytes) -> bool:
-    """Whether only repeats of `row` are left of the text without its values."""
-    values = bytes(byte for byte in range(256) if byte not in row + b"\r")
-    skeleton = text.translate(None, values)
+def _has_only(row: bytes, text: bytes, delimiter: bytes) -> bool:
+    """Whether the text's delimiters and line ends are repeats of those of `row`."""
+    all_else = bytes(range(256)).translate(None, delimiter + b"\r\n")
+    skeleton = text.translate(None, all_else)
     return skeleton == row * (len(skeleton) // len(row))
 
 

@@ -27,7 +27,7 @@ _NOT_UNPACKED = (".zst", ".zstd", ".lz4", ".snappy", ".deflate", ".7z", ".rar", 
 _UNREADABLE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 #: Spark's `binaryFile` source reads no longer file than this.
 _LARGEST_REMOTE = 2**31 - 1
-_PIECE = 2**23
+PIECE = 2**23
 
 
 def find_files(spark: SparkSession, pattern: str) -> list[str]:
@@ -118,10 +118,10 @@ def _download(spark: SparkSession, file: str, copy: Path) -> Path:
     length = rows.select("length").collect()[0][0]
     if length > _LARGEST_REMOTE:
         raise RunError(f"{file} is over 2 GB, and can be checked only in a volume; create one over its folder")
-    count = length // _PIECE + 1
-    pieces = f"transform(sequence(0, {count - 1}), number -> substring(content, number * {_PIECE} + 1, {_PIECE}))"
+    count = length // PIECE + 1
+    pieces = f"transform(sequence(0, {count - 1}), number -> substring(content, number * {PIECE} + 1, {PIECE}))"
     with copy.open("wb") as target:
         for number, piece in rows.selectExpr(f"posexplode({pieces})").repartition(count, "pos").toLocalIterator():
-            target.seek(number * _PIECE)
+            target.seek(number * PIECE)
             target.write(piece)
     return copy

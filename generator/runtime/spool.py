@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from .errors import RunError, headline
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 #: How many characters are held before they are written. Spark Connect takes no message of over 128 MB.
 BATCH = 2**24
 #: pyspark converts each value of a local DataFrame in Python, so rows travel in blocks, each as one JSON text.
-_BLOCK_ROWS = 256
+_BLOCK = 2**14
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -38,8 +37,7 @@ class Spool:
     def add(self, origin: str, rows: Iterable[Sequence[str | None]]) -> None:
         """Each row has a text or None for each of the fields."""
         self._is_used = True
-        remaining = iter(rows)
-        while block := list(islice(remaining, _BLOCK_ROWS)):
+        for block in _blocks(rows):
             text = json.dumps(block, ensure_ascii=False, separators=(",", ":"), check_circular=False)
             if not text.isascii() and _HALF_CHARACTER.search(text):
                 self._refuse_half_character(origin, block)
@@ -87,3 +85,15 @@ class Spool:
             for name, text in zip(self._fields.names.values(), row, strict=True):
                 if text and _HALF_CHARACTER.search(text):
                     raise RunError(f"{origin}: {json.dumps(text[:200])} in the column `{name}` has half a character")
+
+
+def _blocks(rows: Iterable[Sequence[str | None]]) -> Iterator[list[Sequence[str | None]]]:
+    block, size = [], 0
+    for row in rows:
+        block.append(row)
+        size += len(row) + len("".join(filter(None, row)))
+        if size >= _BLOCK:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block

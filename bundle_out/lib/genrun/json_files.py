@@ -78,8 +78,7 @@ def _objects(origin: str, content: IO[bytes], array: bool) -> Iterator[tuple[tup
                     raise text.fault(f"expected an object, not {_text(value)[:40]}")
                 yield value
     except json.JSONDecodeError as error:
-        line = text.lines_dropped + error.lineno
-        raise RunError(f"{origin} cannot be read as {form}: line {line}: {error.msg.removesuffix(' at')}") from None
+        raise RunError(f"{origin} cannot be read as {form}: {text.describe(error)}") from None
     except UnicodeError:
         raise RunError(f"{origin} is not utf-8 text, as JSON must be") from None
 
@@ -89,7 +88,7 @@ class _JsonText:
 
     def __init__(self, file: IO[str]) -> None:
         self._file, self._window, self._at = file, "", 0
-        self.lines_dropped = 0
+        self._lines_dropped = 0
 
     def peek(self) -> str:
         """The next character that is no space. Empty at the end of the file."""
@@ -121,6 +120,14 @@ class _JsonText:
     def fault(self, message: str) -> json.JSONDecodeError:
         return json.JSONDecodeError(message, self._window, self._at)
 
+    def describe(self, error: json.JSONDecodeError) -> str:
+        """A record that is cut shows only in a later line, so its own first line is named too."""
+        start = self._window.count("\n", 0, self._at) + 1
+        place = f"line {self._lines_dropped + error.lineno}"
+        if start != error.lineno:
+            place += f", in the record from line {self._lines_dropped + start}"
+        return f"{place}: {error.msg.removesuffix(' at')}"
+
     def _value(self) -> Any:
         while True:
             try:
@@ -135,6 +142,6 @@ class _JsonText:
     def _read_on(self) -> bool:
         more = self._file.read(max(_CHUNK, len(self._window) - self._at))
         if more:
-            self.lines_dropped += self._window.count("\n", 0, self._at)
+            self._lines_dropped += self._window.count("\n", 0, self._at)
             self._window, self._at = self._window[self._at :] + more, 0
         return bool(more)

@@ -102,6 +102,9 @@ class Files(Source):
 class Parquet(Files):
     def read(self, run: Run, fields: Fields) -> list[DataFrame]:
         files = self._files(run)
+        for file in files:
+            if not spark_can_open(file):
+                raise RunError(f"Spark reads no Parquet file that is packed, hidden or has `:` in its name, as {file}")
         with self.explaining(run):
             return [fields.of_table(file, run.spark.read.parquet(as_spark_path(file))) for file in files]
 
@@ -178,11 +181,10 @@ class Csv(Files):
 
     def _read_by_spark(self, run: Run, file: str, width: int) -> DataFrame:
         names = numbered(width)
-        reader = run.spark.read.schema(", ".join(f"{name} string" for name in names)).options(
-            header=True, sep=self.delimiter, quote=self.quote, escape=self.quote, multiLine=True, mode="FAILFAST"
-        )
+        reader = run.spark.read.schema(", ".join(f"{name} string" for name in names))
+        rows = reader.options(**self._layout().for_spark()).csv(as_spark_path(file))
         # Like `csv_files.records`, this leaves out the rows of nothing but delimiters.
-        return reader.csv(as_spark_path(file)).where(" OR ".join(f"trim({name}) <> ''" for name in names))
+        return rows.where(" OR ".join(f"trim({name}) <> ''" for name in names))
 
 
 def _filled(text: str, run: Run) -> str:

@@ -14,6 +14,8 @@ MISTAKES = [
     ("{stage: {csv: a, columns: {a: int, b: {type: int, sql: c + 1}}}}", "has no column `c`"),
     ("{stage: {csv: '{landng}/a', columns: {a: int}}}", "unknown parameter `landng`"),
     ("{stage: {csv: {path: a, encoding: ansii}, columns: {a: int}}}", "unknown encoding"),
+    ("{stage: {csv: {path: a, quote: nope}, columns: {a: int}}}", "is not one character, or `none`"),
+    ("{stage: {csv: {path: a, escape: ','}, columns: {a: int}}}", "`escape` and `delimiter` must differ"),
     ("{stage: {csv: {path: a, date_format: DD.MM.YYYY}, columns: {a: date}}}", "is not a Spark pattern"),
     ("{stage: {table: crm.customer, columns: {a: int}}}", "unknown table `crm.customer`"),
     ("{stage: {jdbc: {url: 'jdbc:x', table: t, password: abc}, columns: {a: int}}}", "would be committed"),
