@@ -13,9 +13,11 @@ LOADS = """
     crm: {stage: {csv: "in/{dt}/crm.csv", key: [id], columns: {id: string, city: string}}}
     shop: {stage: {csv: "in/{dt}/shop.csv", delivery: increment, columns: {nr: int, id: string, due: date}}}
     hub: {hub: {key: [id], sources: [shop, crm]}}
-    sat: {satellite: {parent: hub, source: crm}}
+    del: {deletes: {source: crm}}
+    sat: {satellite: {parent: hub, source: crm, deletes: del}}
     lnk: {link: {hubs: [hub], dependent_keys: [nr], columns: [due], sources: [shop]}}
     brg: {bridge: {path: [lnk]}}
+    brg_known: {bridge: {path: [lnk, sat]}}
     dim: {dimension: {hub: hub, type: 2, satellites: [sat]}}
     fct: {fact: {source: lnk, grain: [nr], at: due, dimensions: [dim], columns: {nr: int, due: date}}}
     by_day: {fact: {source: lnk, grain: [nr, due], columns: {nr: int, due: date}}}
@@ -26,9 +28,10 @@ LOADS = """
 def result(shared_local):
     workdir = shared_local.workdir
     define(workdir, LOADS)
-    deliver(workdir, "2026-03-01", crm="id,city / A,Ulm", shop="nr,id,due / 1,A,2026-03-01")
-    deliver(workdir, "2026-03-02", crm="id,city / A,Hof", shop="nr,id,due / 2,A, / 3,A,9999-12-31 / 4,A,2020-01-01")
-    shared_local.run(dt="2026-03-01", only=["crm", "shop", "hub", "sat", "lnk"])
+    deliver(workdir, "2026-03-01", crm="id,city / A,Ulm / B,Bonn", shop="nr,id,due / 1,A,2026-03-01")
+    sales = "nr,id,due / 2,A, / 3,A,9999-12-31 / 4,A,2020-01-01 / 5,B,2026-03-02"
+    deliver(workdir, "2026-03-02", crm="id,city / A,Hof", shop=sales)
+    shared_local.run(dt="2026-03-01", only=["crm", "shop", "del", "hub", "sat", "lnk"])
     return shared_local.attempt(dt="2026-03-02")
 
 
@@ -70,4 +73,8 @@ def test_of_two_sources_on_one_day_the_first_in_sort_order_brings_the_key(star):
 
 
 def test_a_links_ghost_is_no_path(star):
-    assert texts(star, "select nr from v.brg join v.lnk using (hk_lnk)") == ["1", "2", "3", "4"]
+    assert texts(star, "select nr from v.brg join v.lnk using (hk_lnk)") == ["1", "2", "3", "4", "5"]
+
+
+def test_a_link_that_arrives_as_its_member_is_deleted_is_no_path(star):
+    assert texts(star, "select nr from v.brg_known join v.lnk using (hk_lnk)") == ["1", "2", "3", "4"]
