@@ -16,7 +16,7 @@ from generator.engines.folder import WarehouseFolder
 from generator.engines.notebook_host import hosting
 from generator.jobs.nesting import TargetJobs
 from generator.runs.flow import RUNNING, SUCCESS
-from generator.runs.local.address_space import share_heaps
+from generator.runs.local.address_space import make_room_for_the_engine
 from generator.runs.local.bundle_copy import copy_bundle
 from generator.runs.local.execution import Execution, LoadResult, Reporter
 from generator.runs.local.notebooks import Outcome, run_notebook
@@ -142,7 +142,7 @@ def open_runner(
     compilation: Compilation, out: Path, warehouse: Path, *, engine: str | None = None, target: str | None = None
 ) -> Iterator[Runner]:
     """Holds the warehouse for any number of runs of a built bundle, with the job settings of `target`."""
-    share_heaps()
+    make_room_for_the_engine()
     store = WarehouseFolder(warehouse)
     with store.locked(), open_engine(store, engine) as opened:
         yield Runner.of(compilation, out, opened, target)

@@ -9,13 +9,12 @@ from typing import TypeVar
 
 from generator.engines import interrupts
 from generator.runs.flow import FAILED
-from generator.runs.local.address_space import has_room
+from generator.runs.local.address_space import NO_ROOM, has_room
 from generator.runs.local.notebooks import Outcome
 from generator.runtime.errors import describe
 
 #: At once, however many lanes the jobs have.
 MOST_NOTEBOOKS = 16
-_NO_ROOM = "this process has too little memory left for a load; raise its limit (`ulimit -v`)"
 
 T = TypeVar("T")
 
@@ -52,7 +51,7 @@ class NotebookThreads:
     async def run(self, notebook: Callable[[], Outcome], timeout_seconds: float) -> Outcome:
         """During a turn."""
         if self._admitted == 1 and not has_room(1):
-            return Outcome(FAILED, error=_NO_ROOM)
+            return Outcome(FAILED, error=NO_ROOM)
         ended: Future[Outcome] = Future()
         with self._ending:
             thread = in_thread(lambda: self._work(notebook), ended)

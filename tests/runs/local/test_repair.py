@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -206,6 +207,14 @@ def test_a_killed_run_is_shown_as_killed_and_can_be_repaired(chain):
     chain.ok("repair")
     assert calls(chain) == "a1 b1 b1 c1"
     assert (statuses("--last", 5), statuses("--load", "b")) == (["success"], ["killed", "success"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
+@pytest.mark.parametrize(("kibibytes", "code", "said"), [(4_000_000, 0, "succeeded"), (800_000, 2, "`ulimit -v`")])
+def test_a_limit_on_address_space(chain, kibibytes, code, said):
+    limited = ["bash", "-c", f'ulimit -v {kibibytes}; exec "$@"', "bash", *GEN, "run"]
+    done = subprocess.run(limited, capture_output=True, text=True, timeout=600)
+    assert (done.returncode, said in done.stdout + done.stderr) == (code, True), done.stderr
 
 
 def test_a_repair_of_the_sample(workdir):
