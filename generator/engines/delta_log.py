@@ -26,7 +26,7 @@ def must_be_whole(table: Path) -> None:
     checkpoints = _files(table, _CHECKPOINT)
     if checkpoints and not _ends_with(checkpoints[-1], _PARQUET_END):
         raise LocalError(
-            f"{checkpoints[-1]} is cut off; delete it and `_last_checkpoint` beside it, which loses no row"
+            f"{checkpoints[-1]} is cut off; delete it and any `_last_checkpoint`, which loses no row"
         )
     # The engines read only the commits that follow the newest checkpoint.
     covered = max(map(_version, checkpoints), default=-1)
@@ -41,6 +41,8 @@ def drop_old_checkpoints(table: Path, unused_for: float) -> None:
     One goes when a newer one has been there for `unused_for` seconds, in which its readers have finished.
     Time travel still works, from the commits.
     """
+    # This file only saves readers a listing, and while it is there Sail finds no version before the one that it names.
+    (table / "_delta_log" / "_last_checkpoint").unlink(missing_ok=True)
     checkpoints = _files(table, _CHECKPOINT)[:-1]  # The last two stay, for a `gen query` that reads meanwhile.
     if not (table / "_delta_log" / f"{0:020}{_COMMIT}").exists():
         checkpoints = checkpoints[1:]  # Delta has expired the early commits, and this one stands for them.

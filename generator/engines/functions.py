@@ -41,7 +41,7 @@ class Functions:
     def create(self, statement: Statement, check: Callable[[SqlFunction], object]) -> None:
         """`check` raises if the engine finds fault with the function, which is then not kept."""
         name = _name_in(statement)
-        if not statement.find("RETURN", start=name.after):
+        if statement.find("LANGUAGE", "PYTHON") or not statement.find("RETURN", start=name.after):
             raise needs_databricks("functions that are not written in SQL")
         parts = self._parts(statement, name)
         if self.find(parts) and not statement.starts("CREATE OR REPLACE"):

@@ -102,7 +102,7 @@ def _save_files(catalog: SailCatalog, original: Any, writer: Any, *arguments: An
 
 
 def _define(catalog: SailCatalog, original: Any, rows: Any, name: str) -> None:
-    catalog.define(name, lambda: original(rows, name))
+    catalog.views.define(name, lambda: original(rows, name))
 
 
 def _save(catalog: SailCatalog, original: Any, writer: Any, name: str, *arguments: Any, **options: Any) -> None:
@@ -112,4 +112,4 @@ def _save(catalog: SailCatalog, original: Any, writer: Any, name: str, *argument
     nullable = (f"CASE WHEN gen_always THEN {quoted(column)} END AS {quoted(column)}" for column in rows.columns)
     writer._write._child = rows.selectExpr("*", "rand() < 2 AS gen_always").selectExpr(*nullable)._plan
     original(writer, name, *arguments, **options)
-    catalog.written()
+    catalog.views.outdate()

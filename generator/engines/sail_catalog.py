@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from generator.engines import delta_log, sail_dialect, sail_options
@@ -16,6 +15,7 @@ from generator.engines.rewrites import inlining
 from generator.engines.rewrites.passes import for_sail, query_start
 from generator.engines.rewrites.probe import Fields, fields_of
 from generator.engines.sail_variables import ABOUT_VARIABLES, SailVariables
+from generator.engines.sail_views import SailViews
 from generator.runtime.column_types import column_types
 from generator.runtime.sql import literal, name_parts, quoted
 from generator.sql.tokens import Mention, Statement
@@ -29,8 +29,7 @@ class SailCatalog(Catalog):
     def __init__(self, spark: Any, registry: Registry, own: str) -> None:
         super().__init__(spark, registry, own)
         self._variables = SailVariables(self.sql)
-        self._definitions: list[tuple[str, Callable[[], object]]] = []
-        self._stale: set[str] = set()
+        self.views = SailViews(self.names.temporary_views)
 
     def execute(self, statement: Statement, target: StoredName | None, *arguments: Any, **options: Any) -> Any:
         def send(text: str) -> Any:
@@ -38,7 +37,7 @@ class SailCatalog(Catalog):
 
         if statement.starts(ABOUT_VARIABLES):
             self._variables.change(statement)
-            self.written()  # A temporary view may use the variable.
+            self.views.outdate()  # A temporary view may use the variable.
             return self.nothing()
         if statement.starts("SET"):
             self._configure(statement)
@@ -46,7 +45,7 @@ class SailCatalog(Catalog):
         if statement.starts("RESTORE"):
             raise needs_spark("RESTORE")
         for mention in statement.tables:
-            self.refresh(mention.parts[0])
+            self.views.refresh(mention.parts[0])
         if statement.starts(CREATE_TEMPORARY_VIEW) and statement.target:
             self._create_temporary_view(statement, statement.target, send)
             return self.nothing()
@@ -62,7 +61,7 @@ class SailCatalog(Catalog):
                 return self._write(statement, statement.target, target, send)
             return send(statement.text)
         finally:
-            self.written()
+            self.views.outdate()
 
     def change_function(self, statement: Statement) -> None:
         def plan_a_call(function: SqlFunction) -> None:
@@ -98,11 +97,12 @@ class SailCatalog(Catalog):
 
     def _create_temporary_view(self, statement: Statement, name: Mention, send: Callable[[str], Any]) -> None:
         view = Statement(f"CREATE OR REPLACE TEMPORARY VIEW {statement.part(name.first)}")
+        reads = {mention.parts[0] for mention in view.tables[1:] if len(mention.parts) == 1}
         if self._variables.values:  # It must follow them when they change.
-            self.define(name.parts[-1], lambda: send(self._for_sail(view).text).collect())
+            self.views.define(name.parts[-1], lambda: send(self._for_sail(view).text).collect(), reads)
         else:
             text = self._for_sail(view).text
-            self.define(name.parts[-1], lambda: send(text).collect())
+            self.views.define(name.parts[-1], lambda: send(text).collect(), reads)
 
     def _write(self, statement: Statement, name: Mention, target: StoredName, send: Callable[[str], Any]) -> Any:
         after = name.after
@@ -128,27 +128,8 @@ class SailCatalog(Catalog):
                 return send(self._with_all_columns(target, statement, after))
             raise
 
-    def define(self, view: str, definition: Callable[[], object]) -> None:
-        """Creates a temporary view, and remembers how: Sail ties one to its tables' versions of that moment."""
-        definition()
-        self._definitions.append((view.lower(), definition))
-        self._stale.discard(view.lower())
-
-    def written(self) -> None:
-        self._stale = set(self.names.temporary_views)
-
-    def refresh(self, name: str) -> None:
-        if name.lower() not in self._stale:
-            return
-        self._stale.clear()
-        # All are made again in their first order, since one may be built on another.
-        for view, definition in list(self._definitions):
-            if view in self.names.temporary_views:
-                with suppress(Exception):  # Its table may be gone, which matters only if it is read again.
-                    definition()
-
     def resolve(self, name: str, creating: bool = False) -> str:
-        self.refresh(name)
+        self.views.refresh(name)
         return super().resolve(name, creating)
 
     def _alter_type(self, statement: Statement, send: Callable[[str], Any]) -> Any:

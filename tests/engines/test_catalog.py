@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from generator.engines.catalog import LocalError
 from generator.engines.engine import open_engine
+from generator.engines.errors import LocalError
 from generator.engines.folder import WarehouseFolder
 
 pytestmark = pytest.mark.on_spark
@@ -115,6 +115,32 @@ def test_queries(spark):
     assert {query: run(spark, query) for query in QUERIES} == QUERIES
 
 
+def test_a_table_made_from_a_choice_or_a_union_keeps_every_digit(spark):
+    choice = "select case when id = 1 then 0 else 2.75 end as n from range(2) union all select 1"
+    run(spark, f"create table t as {choice};\nupdate t set n = coalesce(n, 0) / 2 where nvl(n, 0) > 2")
+    assert run(spark, "delete from t where coalesce(n, 0) = 0;\nselect string(n) from t") == [("1.00",), ("1.38",)]
+
+
+def test_clones_caches_and_restores(engine, spark):
+    run(spark, TABLE + "create table copy shallow clone t;\ndelete from t;\ncache table copy")
+    run(spark, "cache table kept as table copy;\ncomment on column copy.id is 'x';\nuncache table copy")
+    assert run(spark, "select id from kept") == [(1,), (2,)]
+    if engine.name == "spark":
+        assert run(spark, "restore t to version as of 0;\nselect id from t") == [(1,), (2,)]
+    else:
+        with pytest.raises(LocalError, match="RESTORE; use --engine spark"):
+            run(spark, "restore t to version as of 0")
+
+
+def test_temporary_views_may_hide_their_source_and_follow_each_other(spark):
+    run(spark, "create view t as select 1 as id;\ncreate temp view t as select id + 1 as id from t")
+    run(spark, "create temp view v as select * from t;\ncreate temp view w as select * from v")
+    assert run(spark, "select w.id, shop.s.t.id from w, shop.s.t") == [(2, 1)]
+    assert run(spark, "create or replace temp view t as select 5 as id;\nselect * from w") == [(5,)]
+    with pytest.raises(LocalError, match="RECURSIVE_VIEW"):
+        run(spark, "create or replace temp view v as select * from v")
+
+
 def test_what_is_refused_changes_nothing(spark):
     run(spark, TABLE + "create view v as select * from t")
     for statement, message in {
@@ -127,6 +153,10 @@ def test_what_is_refused_changes_nothing(spark):
         "insert into t replace where k = 'a' select 3 as id, 'b' as k": "REPLACE_WHERE_MISMATCH",
         "alter table t add columns (K int)": "ALREADY_EXISTS",
         "alter table t rename to u": "cannot be renamed",
+        "copy into t from '/in' fileformat = csv": "only Databricks runs COPY INTO",
+        "select * from read_files('/in')": "only Databricks runs read_files",
+        "with recursive r as (select 1 as n) select * from r": "only Databricks runs WITH RECURSIVE",
+        "create table p (id int not null primary key)": "only Databricks runs primary",
         "drop schema s cascade": "delete its folder",
         "create table p (id int) using parquet": "Delta tables only",
         "create table nope.t (id int)": "no schema `nope`",
@@ -225,4 +255,23 @@ def test_options_that_sail_would_ignore_are_refused_or_honoured(engine, spark, t
     else:
         replace()
         assert read() == [(None,)]
+    assert run(spark, "select id from t") == [(1,), (2,)]
+
+
+def test_other_options_that_sail_would_ignore_are_refused(engine, spark, tmp_path):
+    (tmp_path / "a.csv").write_text("2026-02-01\n")
+    by_day_first = spark.read.schema("d date").option("dateFormat", "yyyy-dd-MM")
+    if engine.name == "spark":
+        assert str(by_day_first.csv(str(tmp_path / "a.csv")).first()[0]) == "2026-01-02"
+        return
+    run(spark, TABLE + "select 1")
+    writer = spark.table("t").limit(0).write.mode("overwrite")
+    for name, action in {
+        "dateFormat": lambda: by_day_first.csv(str(tmp_path / "a.csv")),
+        "readChangeFeed": lambda: spark.read.option("readchangefeed", True).option("startingVersion", 0).table("t"),
+        "partitionOverwriteMode": lambda: writer.option("partitionOverwriteMode", "dynamic").saveAsTable("t"),
+        "spark.sql.sources": lambda: spark.sql("set spark.sql.sources.partitionOverwriteMode = DYNAMIC"),
+    }.items():
+        with pytest.raises(LocalError, match=f"Sail would ignore the .*{name}.*--engine spark"):
+            action()
     assert run(spark, "select id from t") == [(1,), (2,)]

@@ -14,6 +14,7 @@ from generator.engines.rewrites.tree import (
     named,
     own_columns,
     own_nodes,
+    template,
     write,
 )
 
@@ -78,6 +79,20 @@ def repeated_constants(select: exp.Select, probe: Probe) -> None:
         if item in seen:
             item.replace(named(item, f"{write(item)}_{position}"))
         seen.add(item)
+
+
+def constants_beside_totals(select: exp.Select, probe: Probe) -> None:
+    """Sail moves a filter on the constant of `SELECT 'a' AS k, count(*)` below the count, which then still gives a row.
+
+    So the constant is made to depend on the count.
+    """
+    nodes = [node for item in select.expressions for node in own_nodes(item)]
+    has_totals = any(map(is_aggregate, nodes)) and not any(isinstance(node, exp.Window) for node in nodes)
+    if not has_totals or select.args.get("group"):
+        return
+    for item in select.expressions:
+        if isinstance(item, exp.Alias) and not any(map(is_aggregate, item.walk())) and not item.find(exp.Column):
+            item.set("this", template("CASE WHEN count(*) >= 0 THEN :constant END", constant=item.this))
 
 
 def qualify(select: exp.Select, probe: Probe) -> None:

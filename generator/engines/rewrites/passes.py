@@ -57,6 +57,7 @@ _SAIL_VALUES = (
     values.initcap,
     values.negative_length,
     values.timestamp_as_text,
+    values.text_as_date,
     values.day_of_week,
     values.whole_days,
     values.hours_from_a_date,
@@ -68,10 +69,11 @@ _SAIL_VALUES = (
     typing_rules.arithmetic,
     typing_rules.average,
     typing_rules.decimal_result,
-    values.coalesce_in_update,
+    values.coalesce_in_a_change,
 )
 _SAIL_LAST = (
     clauses.group_by_all,
+    clauses.constants_beside_totals,
     clauses.order_by_all,
     clauses.qualify,
     clauses.aggregates_out_of_reach,

@@ -16,6 +16,8 @@ from generator.sql.tokens import Statement
 DIALECT = "databricks"
 #: After a call, this comment has sqlglot keep the function's name and arguments.
 _PLAIN_CALL = ") /* sqlglot.anonymous */"
+#: Stands after a text while it is edited, since a statement drops the comment at its end.
+_END = "gen_end"
 _HIDDEN = re.compile(r"'gen_hidden_([0-9a-f]+)'|gen_hidden_([0-9a-f]+)\(\)")
 _UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO)?SECOND)S?")
 #: Given three arguments, these take a unit first, which would pass for a column.
@@ -30,9 +32,9 @@ _RANDOM = ("rand", "randn", "random", "randstr", "uniform", "uuid", "shuffle", "
 
 def parse(text: str) -> exp.Expr | None:
     """None if sqlglot cannot read the text."""
-    statement = Statement(text)
+    statement = Statement(f"{text}\n{_END}")
     try:
-        tree = parse_one(statement.edited(_disguises(statement)).text, read=DIALECT)
+        tree = parse_one(statement.edited(_disguises(statement)).text.removesuffix(_END), read=DIALECT)
     except (SqlglotError, RecursionError):
         return None
     for call in tree.find_all(exp.Anonymous):

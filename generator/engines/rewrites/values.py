@@ -89,9 +89,9 @@ def decode(node: exp.Expr, probe: Probe) -> exp.Expr | None:
     return choice
 
 
-def coalesce_in_update(node: exp.Expr, probe: Probe) -> exp.Expr | None:
-    """Sail runs `coalesce` as a CASE, but forgets to make it one in an UPDATE."""
-    if function_name(node) != "coalesce" or not isinstance(node.root(), exp.Update) or is_random(node):
+def coalesce_in_a_change(node: exp.Expr, probe: Probe) -> exp.Expr | None:
+    """Sail runs `coalesce` as a CASE, but forgets to make it one in an UPDATE or DELETE."""
+    if function_name(node) != "coalesce" or not isinstance(node.root(), exp.Update | exp.Delete) or is_random(node):
         return None
     *firsts, last = node.expressions
     choice = exp.Case(default=last.copy())
@@ -141,6 +141,20 @@ def timestamp_as_text(node: exp.Expr, probe: Probe) -> exp.Expr | None:
     for argument in arguments:
         if (probe.type_of(argument) or "").startswith("timestamp"):
             argument.replace(cast(argument, "string"))
+    return None
+
+
+def text_as_date(node: exp.Expr, probe: Probe) -> exp.Expr | None:
+    """Spark reads a date from the start of a text, whatever time and zone follow. Sail would fail, or give null."""
+    if isinstance(node, exp.Cast) and write(node.to).upper() == "DATE":
+        text = node.this
+    elif function_name(node) in ("date", "to_date") and len(node.expressions) == 1:
+        text = node.expressions[0]
+    else:
+        return None
+    is_plain_date = text.is_string and re.fullmatch(r"[\d-]+", text.name)
+    if not is_plain_date and probe.type_of(text) == "string":
+        text.replace(template("regexp_replace(trim(:text), '^([0-9]+-[0-9]+-[0-9]+)[ T].*$', '$1')", text=text))
     return None
 
 
