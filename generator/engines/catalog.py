@@ -71,7 +71,7 @@ class Catalog:
         for function in self.functions.called_by(statement):
             if len(function.parts) > 1:  # A temporary one is there already.
                 self.send(function.definition.text).collect()
-        return self.send(for_spark(statement, self.fields).text, *arguments, **options)
+        return self.send(for_spark(statement, self.fields, self.functions).text, *arguments, **options)
 
     def change_function(self, statement: Statement) -> None:
         def create(function: SqlFunction) -> None:

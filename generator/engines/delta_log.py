@@ -25,9 +25,7 @@ def must_be_whole(table: Path) -> None:
     """Sail reads an empty commit as no change, and appends after a broken one as if all were well."""
     checkpoints = _files(table, _CHECKPOINT)
     if checkpoints and not _ends_with(checkpoints[-1], _PARQUET_END):
-        raise LocalError(
-            f"{checkpoints[-1]} is cut off; delete it and any `_last_checkpoint`, which loses no row"
-        )
+        raise LocalError(f"{checkpoints[-1]} is cut off; delete it and any `_last_checkpoint`, which loses no row")
     # The engines read only the commits that follow the newest checkpoint.
     covered = max(map(_version, checkpoints), default=-1)
     for commit in _files(table, _COMMIT):

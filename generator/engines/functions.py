@@ -26,6 +26,10 @@ class SqlFunction:
         return f"DROP {kind} IF EXISTS {quoted(*self.parts)}"
 
     @property
+    def gives_a_table(self) -> bool:
+        return self.definition.find("RETURNS", "TABLE") is not None
+
+    @property
     def opening(self) -> int:
         """Where the list of parameters starts."""
         return self.definition.words.index("(")

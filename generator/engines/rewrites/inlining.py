@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from generator.engines.errors import LocalError, needs_spark
+from generator.engines.errors import LocalError, needs_databricks, needs_spark
 from generator.engines.functions import Functions, SqlFunction
 from generator.engines.rewrites.probe import Probe, aliases_of, readers_around
 from generator.engines.rewrites.tree import by_position, cast, enclosed, is_random, named, own_columns, parse
@@ -27,10 +27,8 @@ class _Declared:
     default: str = ""
 
 
-def variable(node: exp.Expr, probe: Probe, values: Mapping[str, str]) -> exp.Expr | None:
+def variable(node: exp.Column, probe: Probe, values: Mapping[str, str]) -> exp.Expr | None:
     """A column or alias comes before a variable of its name."""
-    if not isinstance(node, exp.Column):
-        return None
     name = ".".join(part.name.lower() for part in node.parts).removeprefix("system.").removeprefix("session.")
     if name not in values:
         return None
@@ -53,6 +51,11 @@ def function_call(node: exp.Expr, functions: Functions, rewrite: Rewrite) -> exp
     function = functions.find(tuple(part.lower() for part in (schema, call.name) if part))
     if not function:
         return None
+    if function.gives_a_table != isinstance(node, exp.Table):
+        if isinstance(node.parent, exp.Lateral):
+            raise needs_databricks("a SQL function after LATERAL")
+        gives = "a table" if function.gives_a_table else "one value"
+        raise LocalError(f"the function {'.'.join(function.parts)} gives {gives}, and cannot stand here")
     body = _body(function, call, rewrite)
     if isinstance(node, exp.Table):
         return exp.Subquery(
@@ -65,7 +68,7 @@ def trial(function: SqlFunction) -> str:
     """A query that calls a function with nulls. Planning it shows whether the body makes sense."""
     nulls = ", ".join("NULL" for _ in _declared(function.definition, function.opening))
     call = f"{function.definition.part(function.definition.words.index('FUNCTION') + 1, function.opening)}({nulls})"
-    return f"SELECT * FROM {call}" if function.definition.find("RETURNS", "TABLE") else f"SELECT {call} AS value"
+    return f"SELECT * FROM {call}" if function.gives_a_table else f"SELECT {call} AS value"
 
 
 def _is_column_or_alias(name: exp.Column, probe: Probe) -> bool:

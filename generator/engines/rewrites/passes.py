@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
@@ -39,68 +39,87 @@ class _Rules:
     set_operation: Callable[[exp.SetOperation, Probe], None] | None = None
 
 
-_SPARK = _Rules([clauses.aliases_in_qualify], [values.json_path, values.databricks_function], [clauses.qualify])
-_SAIL_FIRST = (
-    stars.join_using,
-    stars.star_except,
-    clauses.lateral_aliases,
-    clauses.aliases_in_qualify,
-    clauses.distribute_by,
+_SPARK = _Rules(
+    first=[clauses.aliases_in_qualify],
+    values=[values.json_path, values.databricks_function],
+    last=[clauses.qualify],
 )
-_SAIL_VALUES = (
-    values.json_path,
-    values.json_wildcard,
-    values.variant_as_text,
-    values.sail_function,
-    values.decode,
-    values.like_any,
-    values.initcap,
-    values.negative_length,
-    values.timestamp_as_text,
-    values.text_as_date,
-    values.day_of_week,
-    values.whole_days,
-    values.hours_from_a_date,
-    values.epoch_seconds,
-    values.range_of_dates,
-    values.collected_nulls,
-    typing_rules.try_divide,
-    typing_rules.choices,
-    typing_rules.arithmetic,
-    typing_rules.average,
-    typing_rules.decimal_result,
-    values.coalesce_in_a_change,
-)
-_SAIL_LAST = (
-    clauses.group_by_all,
-    clauses.constants_beside_totals,
-    clauses.order_by_all,
-    clauses.qualify,
-    clauses.aggregates_out_of_reach,
-    clauses.repeated_constants,
+_SAIL = _Rules(
+    first=(
+        stars.join_using,
+        stars.star_except,
+        clauses.lateral_aliases,
+        clauses.aliases_in_qualify,
+        clauses.distribute_by,
+    ),
+    values=(
+        values.json_path,
+        values.json_wildcard,
+        values.variant_as_text,
+        values.sail_function,
+        values.decode,
+        values.like_any,
+        values.initcap,
+        values.negative_length,
+        values.timestamp_as_text,
+        values.text_as_date,
+        values.day_of_week,
+        values.whole_days,
+        values.hours_from_a_date,
+        values.epoch_seconds,
+        values.range_of_dates,
+        values.collected_nulls,
+        typing_rules.try_divide,
+        typing_rules.choices,
+        typing_rules.arithmetic,
+        typing_rules.average,
+        typing_rules.decimal_result,
+        values.coalesce_in_a_change,
+    ),
+    last=(
+        clauses.group_by_all,
+        clauses.constants_beside_totals,
+        clauses.order_by_all,
+        clauses.qualify,
+        clauses.aggregates_out_of_reach,
+        clauses.repeated_constants,
+    ),
+    set_operation=typing_rules.set_operation,
 )
 
 
-def for_spark(statement: Statement, ask: Callable[[str], Fields]) -> Statement:
-    if _NOT_IN_SPARK.isdisjoint(statement.words):
+def for_spark(statement: Statement, ask: Callable[[str], Fields], functions: Functions) -> Statement:
+    # Spark has SQL functions, but cannot call one that gives a table by a name with a schema.
+    calls_a_table = any(function.gives_a_table for function in functions.called_by(statement))
+    if _NOT_IN_SPARK.isdisjoint(statement.words) and not calls_a_table:
         return statement
-    return _rewritten(statement, lambda tree: _apply(_SPARK, tree, Probe(ask)))
+    rewrite = _rewriter(_SPARK, Probe(ask), functions, calls=exp.Table)
+    return _rewritten(statement, lambda tree: rewrite(tree, {}))
 
 
 def for_sail(
     statement: Statement, ask: Callable[[str], Fields], functions: Functions, variables: Mapping[str, str]
 ) -> Statement:
-    probe = Probe(ask)
+    rewrite = _rewriter(_SAIL, Probe(ask), functions, calls=exp.Expr)
+    return _rewritten(statement, lambda tree: rewrite(tree, variables), always=_has_foldable_pipes(statement))
 
-    def rewrite(tree: exp.Expr, constants: Mapping[str, str]) -> None:
-        inline: list[_ValueRule] = [lambda node, _: inlining.variable(node, probe, constants)]
-        if functions.are_any():
-            inline.append(lambda node, _: inlining.function_call(node, functions, rewrite))
+
+def _rewriter(rules: _Rules, probe: Probe, functions: Functions, calls: type[exp.Expr]) -> inlining.Rewrite:
+    """The rules, after those that put in variables, and the functions that nodes of the type `calls` call."""
+    has_functions = functions.are_any()
+
+    def rewrite(tree: exp.Expr, variables: Mapping[str, str]) -> None:
+        def inline(node: exp.Expr, _: Probe) -> exp.Expr | None:
+            if variables and isinstance(node, exp.Column):
+                return inlining.variable(node, probe, variables)
+            if has_functions and isinstance(node, calls):
+                return inlining.function_call(node, functions, rewrite)
+            return None
+
         _respell_named_queries(tree)
-        _apply(_Rules(_SAIL_FIRST, [*inline, *_SAIL_VALUES], _SAIL_LAST, typing_rules.set_operation), tree, probe)
+        _apply(replace(rules, values=[inline, *rules.values]), tree, probe)
 
-    has_pipes = _has_foldable_pipes(statement)
-    return _rewritten(statement, lambda tree: rewrite(tree, variables), always=has_pipes)
+    return rewrite
 
 
 def query_start(statement: Statement) -> int | None:
