@@ -12,6 +12,7 @@ from generator.reader.document import Document, Unreadable, read_text
 from generator.reader.yaml_text import parse_yaml
 
 RUNTIME = "genrun"
+_SECTIONS = ("resources", "variables", "artifacts")
 
 
 class Resource(NamedTuple):
@@ -34,18 +35,7 @@ def read_extras(files: ProjectFiles, report: Report) -> Extras:
         folder, _, inside = name.partition("/")
         if folder == f"_{LIB}":
             files.copy(name, f"{LIB}/{inside}")
-            if inside.partition("/")[0].removesuffix(".py").lower() in (RUNTIME, MODULES):
-                report.at(
-                    Place(file.as_posix()),
-                    Code.RESERVED_NAME,
-                    f"`{RUNTIME}` and `{MODULES}` are the names of generated packages",
-                )
-            if files.shipped.get(f"{LIB}/{inside}", b"").startswith(NOTEBOOK_HEADER.encode()):
-                report.at(
-                    Place(file.as_posix()),
-                    Code.UNSHIPPABLE_FILE,
-                    "this line makes the module a notebook, which cannot be imported; remove it",
-                )
+            _check_module(inside, files.shipped.get(f"{LIB}/{inside}", b""), Place(file.as_posix()), report)
         elif folder == "_resources":
             files.copy(name, f"{EXTRA}/{inside}")
             if "/" not in inside and inside.endswith((".yml", ".yaml")):
@@ -58,6 +48,15 @@ def read_extras(files: ProjectFiles, report: Report) -> Extras:
     return Extras(tuple(resources), variables)
 
 
+def _check_module(path: str, content: bytes, place: Place, report: Report) -> None:
+    package = path.partition("/")[0].removesuffix(".py")
+    if package.lower() in (RUNTIME, MODULES):
+        report.at(place, Code.RESERVED_NAME, f"`{RUNTIME}` and `{MODULES}` are the names of generated packages")
+    if content.startswith(NOTEBOOK_HEADER.encode()):
+        message = "this line makes the module a notebook, which cannot be imported; remove it"
+        report.at(place, Code.UNSHIPPABLE_FILE, message)
+
+
 def _declarations(document: Document, resources: list[Resource], variables: dict[str, Place], report: Report) -> None:
     def entries(*path: str) -> dict[str, Any]:
         value: Any = document.data
@@ -67,9 +66,10 @@ def _declarations(document: Document, resources: list[Resource], variables: dict
             raise Unreadable(f"`{path[-1]}` must be a mapping of keys to values", document.places[path].line)
         return value or {}
 
-    for key in document.data.keys() - {"resources", "variables", "artifacts"}:
-        report.unknown(Code.UNKNOWN_KEY, "key", key, ("resources", "variables", "artifacts"), document.places[key,])
-    variables |= {name: document.places["variables", name] for name in entries("variables")}
+    for key in document.data.keys() - _SECTIONS:
+        report.unknown(Code.UNKNOWN_KEY, "key", key, _SECTIONS, document.places[key,])
+    for name in entries("variables"):
+        variables[name] = document.places["variables", name]
     for kind in entries("resources"):
         for key, settings in entries("resources", kind).items():
             resources.append(Resource(kind, key, settings, document.places["resources", kind, key]))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -14,24 +14,29 @@ from generator.runtime.settings import UTC
 
 def fetch(frame: Any) -> list[dict[str, Any]]:
     """A DataFrame's rows. Timestamps are in UTC, where pyspark would give this machine's time without saying so."""
-
-    def plain(value: Any, kind: Any) -> Any:
-        if value is None:
-            return None
-        if hasattr(kind, "fields"):
-            return {field.name: plain(item, field.dataType) for field, item in zip(kind.fields, value, strict=True)}
-        if hasattr(kind, "elementType"):
-            return [plain(item, kind.elementType) for item in value]
-        if hasattr(kind, "valueType"):
-            return {key: plain(item, kind.valueType) for key, item in value.items()}
-        return value.astimezone(UTC).replace(tzinfo=None) if kind.typeName() == "timestamp" else value
-
     names: list[str] = []
-    for name in frame.columns:  # A join can give two columns one name.
-        names.append(f"{name}_{len(names) + 1}" if name in names else name)
-    frame = frame if names == frame.columns else frame.toDF(*names)
+    for position, name in enumerate(frame.columns, 1):
+        if name in names:  # A join can give two columns one name.
+            name = f"{name}_{position}"
+        names.append(name)
+    if names != frame.columns:
+        frame = frame.toDF(*names)
     schema = frame.schema
-    return [plain(row, schema) for row in frame.collect()]
+    return [_plain(row, schema) for row in frame.collect()]
+
+
+def _plain(value: Any, kind: Any) -> Any:
+    if value is None:
+        return None
+    if hasattr(kind, "fields"):  # a row or a struct
+        return {field.name: _plain(item, field.dataType) for field, item in zip(kind.fields, value, strict=True)}
+    if hasattr(kind, "elementType"):  # an array
+        return [_plain(item, kind.elementType) for item in value]
+    if hasattr(kind, "valueType"):  # a map
+        return {key: _plain(item, kind.valueType) for key, item in value.items()}
+    if kind.typeName() == "timestamp":
+        return value.astimezone(UTC).replace(tzinfo=None)
+    return value
 
 
 def as_json(value: Any) -> str:
@@ -42,8 +47,10 @@ def as_json(value: Any) -> str:
         return "[" + ", ".join(map(as_json, value)) + "]"
     if isinstance(value, Decimal):
         return f"{value:f}"
-    native = value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-    return json.dumps(value if native else _text(value), ensure_ascii=False)
+    # JSON has no NaN or infinity, so those become text, like dates.
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return json.dumps(value)
+    return json.dumps(_text(value), ensure_ascii=False)
 
 
 def json_lines(rows: Iterable[Mapping[str, Any]]) -> str:
@@ -54,15 +61,24 @@ def json_lines(rows: Iterable[Mapping[str, Any]]) -> str:
 
 def text_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> str:
     """Aligned columns, with numbers to the right. Nothing is cut or wrapped, so the output can be searched."""
-    lines: list[list[str]] = [[] for _ in range(len(rows) + 2)]
-    for name in rows[0] if rows else columns:
-        cells = [_visible(name), *(_visible(_text(row[name])) for row in rows)]
-        width = max(map(cell_len, cells))
-        numeric = any(type(row[name]) in (int, float, Decimal) for row in rows)
-        for line, cell in zip(lines, [cells[0], "-" * width, *cells[1:]], strict=True):
-            padding = " " * (width - cell_len(cell))
-            line.append(padding + cell if numeric else cell + padding)
+    if rows:
+        columns = list(rows[0])
+    lines: list[list[str]] = [[] for _ in range(len(rows) + 2)]  # The heading and its rule come first.
+    for name in columns:
+        for line, cell in zip(lines, _aligned(name, [row[name] for row in rows]), strict=True):
+            line.append(cell)
     return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def _aligned(name: str, values: list[Any]) -> Iterator[str]:
+    """One column from top to bottom."""
+    heading = _visible(name)
+    cells = [_visible(_text(value)) for value in values]
+    width = max(map(cell_len, [heading, *cells]))  # On a terminal some characters are two cells wide.
+    is_numeric = any(type(value) in (int, float, Decimal) for value in values)
+    for cell in (heading, "-" * width, *cells):
+        padding = " " * (width - cell_len(cell))
+        yield padding + cell if is_numeric else cell + padding
 
 
 def _text(value: Any) -> str:
@@ -72,7 +88,9 @@ def _text(value: Any) -> str:
         return as_json(value)
     if isinstance(value, date | datetime):
         return value.isoformat()
-    return value.hex() if isinstance(value, bytes | bytearray) else str(value)
+    if isinstance(value, bytes | bytearray):
+        return value.hex()
+    return str(value)
 
 
 def _visible(text: str) -> str:

@@ -25,7 +25,9 @@ _OF_THE_TASK = re.compile(r".*_task|new_cluster|existing_cluster_id|libraries|ma
 
 
 @dataclass(frozen=True)
-class Job:
+class OldJob:
+    """A job as it was before the import."""
+
     key: str
     #: In the Jobs API's fields, with every scalar as text.
     settings: dict[str, Any]
@@ -44,7 +46,7 @@ class Job:
 
 @dataclass(frozen=True)
 class JobSource:
-    jobs: list[Job]
+    jobs: list[OldJob]
     #: What relative paths count from; None for a job that no bundle holds.
     folder: Path | None = None
     #: The bundle's folder, if its `databricks.yml` was found.
@@ -103,7 +105,7 @@ def live_source(client: "WorkspaceClient", job_id: int) -> JobSource:
     return JobSource(_exported_jobs(_from_json(export, f"job {job_id}"), f"job {job_id}"))
 
 
-def _exported_jobs(document: Document, path: str) -> list[Job]:
+def _exported_jobs(document: Document, path: str) -> list[OldJob]:
     """From an answer of `jobs get` or `jobs list`, or the body of `jobs create` or `jobs reset`."""
     starts: list[KeyPath] = [()]
     listing = document.data.get("jobs")
@@ -117,7 +119,7 @@ def _exported_jobs(document: Document, path: str) -> list[Job]:
     return jobs
 
 
-def _exported_job(document: Document, start: KeyPath, path: str) -> Job | None:
+def _exported_job(document: Document, start: KeyPath, path: str) -> OldJob | None:
     export = section(document.data, *start)
     # Jobs API 2.2 answers with at most 100 tasks a page.
     if export.get("has_more") == "true" or export.get("next_page_token"):
@@ -144,7 +146,7 @@ def _is_single_task(settings: dict[str, Any]) -> bool:
     return "tasks" not in settings and any(key.endswith("_task") for key in settings)
 
 
-def _job(key: str, document: Document, start: KeyPath, path: str) -> Job:
+def _job(key: str, document: Document, start: KeyPath, path: str) -> OldJob:
     settings = dict(section(document.data, *start))
     if _is_single_task(settings):
         task = {"task_key": "main"}
@@ -155,7 +157,7 @@ def _job(key: str, document: Document, start: KeyPath, path: str) -> Job:
     for where, place in document.places.items():
         if where[: len(start)] == start:
             places[where[len(start) :]] = place
-    return Job(key, settings, document.places.get(start, Place(path)), places)
+    return OldJob(key, settings, document.places.get(start, Place(path)), places)
 
 
 def _document(file: Path) -> Document:

@@ -25,12 +25,8 @@ class Python(NotebookKind):
                 compile(module, self.name, "exec", dont_inherit=True)  # finds a stray `return`, which parsing does not
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             cause = getattr(error, "msg", None) or error
-            scope.problem(
-                Code.INVALID_PYTHON,
-                f"the Python does not parse: {cause}",
-                "python",
-                line=getattr(error, "lineno", None) or 1,
-            )
+            line = getattr(error, "lineno", None) or 1
+            scope.problem(Code.INVALID_PYTHON, f"the Python does not parse: {cause}", "python", line=line)
             return Program()
         _check_entry_point(module, scope)
         self._check_reads(module, scope)
@@ -41,34 +37,38 @@ class Python(NotebookKind):
 
     def _check_reads(self, module: ast.Module, scope: Scope) -> None:
         """Code can name a table in too many ways to take edges from it. The plainest way is worth a warning."""
-        listed = {self.name, *(other.load for other in self.depends_on), *(other.load for other in self.requires)}
+        listed = {other.load for other in self.depends_on} | {other.load for other in self.requires}
         for node in ast.walk(module):
             match node:
                 case ast.Call(ast.Attribute(attr="read" | "table"), [ast.Constant(str(table))]):
                     schema, _, name = table.lower().partition(".")
-                    if (writer := scope.around.writers.get(Table(schema, name), self.name)) not in listed:
+                    writer = scope.around.writers.get(Table(schema, name))
+                    if writer not in (None, self.name, *listed):
                         message = f"this reads `{table}`; add `{writer}` to the load's `depends_on`"
-                        scope.around.report.at(
-                            scope.place("python", line=node.lineno), Code.INVALID_PYTHON, message, warning=True
-                        )
+                        place = scope.place("python", line=node.lineno)
+                        scope.around.report.at(place, Code.MISSING_EDGE, message, warning=True)
 
 
 def _check_entry_point(module: ast.Module, scope: Scope) -> None:
-    for node in reversed(module.body):
+    for node in reversed(module.body):  # The last definition is the one that counts.
         if isinstance(node, ast.FunctionDef) and node.name == "load":
-            positional = len(node.args.posonlyargs + node.args.args)
-            if positional - len(node.args.defaults) > 1 or not (positional or node.args.vararg):
-                scope.problem(
-                    Code.INVALID_PYTHON, "`load` must take one argument: `def load(run):`", "python", line=node.lineno
-                )
+            if not _takes_one_argument(node.args):
+                message = "`load` must take one argument: `def load(run):`"
+                scope.problem(Code.INVALID_PYTHON, message, "python", line=node.lineno)
             return
+        # What is imported or assigned cannot be checked without running it.
         if isinstance(node, ast.ImportFrom) and any((alias.asname or alias.name) == "load" for alias in node.names):
             return
-        if isinstance(node, ast.Assign) and any(ast.unparse(target) == "load" for target in node.targets):
+        if isinstance(node, ast.Assign) and "load" in map(ast.unparse, node.targets):
             return
-    scope.problem(
-        Code.INVALID_PYTHON, "a Python load needs `def load(run):`; shared modules belong in `_lib/`", "python", line=1
-    )
+    message = "a Python load needs `def load(run):`; shared modules belong in `_lib/`"
+    scope.problem(Code.INVALID_PYTHON, message, "python", line=1)
+
+
+def _takes_one_argument(arguments: ast.arguments) -> bool:
+    positional = len(arguments.posonlyargs) + len(arguments.args)
+    required = positional - len(arguments.defaults)
+    return required <= 1 and (positional > 0 or arguments.vararg is not None)
 
 
 KIND = Python

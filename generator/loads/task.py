@@ -44,34 +44,31 @@ class TaskLoad(Kind):
         scope.needs_one_job("reading another task's values", "task")
         if name not in scope.around.loads or scope.around.loads[name].batch != self.batch:
             mates = (load.name for load in scope.around.loads.values() if load.batch == self.batch)
-            scope.around.report.unknown(
-                Code.INVALID_TASK, "task", name, mates, scope.place("task"), "it must be a load of this batch"
-            )
+            advice = "it must be a load of this batch"
+            scope.around.report.unknown(Code.UNKNOWN_TASK, "task", name, mates, scope.place("task"), advice)
 
 
 def _check(task: dict[str, Any], scope: Scope, path: KeyPath) -> None:
     types = [key for key in task if key.endswith("_task") and isinstance(task[key], dict)]
     if len(types) != 1:
-        scope.problem(
-            Code.INVALID_TASK, "a task needs exactly one key ending in `_task`, such as `notebook_task`", *path
-        )
+        message = "a task needs exactly one key ending in `_task`, such as `notebook_task`"
+        scope.problem(Code.INVALID_TASK, message, *path)
         return
     for key in ("job_cluster_key", "environment_key"):
         if key in task:
-            scope.problem(
-                Code.INVALID_TASK,
-                f"`{key}` is generated; define it under `compute`, and name that in the load's `compute`",
-                *path,
-                key,
-            )
-    kind, settings = types[0], task[types[0]]
-    if isinstance(inner := settings.get("task"), dict):
-        _check(inner, scope, (*path, kind, "task"))
+            message = f"`{key}` is generated; define it under `compute`, and name that in the load's `compute`"
+            scope.problem(Code.INVALID_TASK, message, *path, key)
+
+    kind = types[0]
+    settings = task[kind]
+    if isinstance(settings.get("task"), dict):  # A for-each holds the task that it repeats.
+        _check(settings["task"], scope, (*path, kind, "task"))
     if kind == "dbt_task" and settings.get("source") != "GIT" and in_project(settings.get("project_directory", "/")):
-        advice = "put it in `_resources/`, and write `${workspace.file_path}/extra/FOLDER`"
-        scope.problem(
-            Code.INVALID_TASK, f"a folder is not shipped from here; {advice}", *path, kind, "project_directory"
+        message = (
+            "a folder is not shipped from here; "
+            "put it in `_resources/`, and write `${workspace.file_path}/extra/FOLDER`"
         )
+        scope.problem(Code.INVALID_TASK, message, *path, kind, "project_directory")
     if kind in PATH_KEYS:
         *above, key = PATH_KEYS[kind]
         holder = settings.get(above[0]) if above else settings
@@ -87,26 +84,32 @@ def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -
         return
     if holder.get("source") == "GIT":
         if not in_project(file) and not file.startswith("${"):
-            scope.problem(
-                Code.INVALID_TASK, "a path in Git counts from the repository's root, with no leading `/`", *path
-            )
+            message = "a path in Git counts from the repository's root, with no leading `/`"
+            scope.problem(Code.INVALID_TASK, message, *path)
         return
-    if not re.match(r"\w+:", file):
+    if not re.match(r"\w+:", file):  # A location with a scheme, such as `s3:`, is not in the workspace.
         holder["source"] = "WORKSPACE"
     if not in_project(file):
         return
+
     shipped = scope.around.files.ship(file, scope.place(*path))
-    if (content := scope.around.files.shipped.get(shipped)) is not None:
-        header = NOTEBOOK_HEADER.removeprefix("#").encode()
-        is_notebook = shipped.endswith(".ipynb") or content.partition(b"\n")[0].endswith(header)
-        if is_notebook != (key == "notebook_path"):
-            scope.problem(
-                Code.INVALID_TASK,
-                f"`{file}` is {'' if is_notebook else 'not '}a notebook: one starts with `{NOTEBOOK_HEADER}`",
-                *path,
-            )
-        # An absolute path holds with a Git source too, under which the CLI translates no relative one.
-        holder[key] = "${workspace.file_path}/" + (posixpath.splitext(shipped)[0] if is_notebook else shipped)
+    content = scope.around.files.shipped.get(shipped)
+    if content is None:  # Why it cannot be shipped has been reported.
+        return
+    is_notebook = _is_notebook(shipped, content)
+    if is_notebook != (key == "notebook_path"):
+        what = "a notebook" if is_notebook else "not a notebook"
+        scope.problem(Code.INVALID_TASK, f"`{file}` is {what}: one starts with `{NOTEBOOK_HEADER}`", *path)
+    if is_notebook:  # In the workspace a notebook's name has no ending.
+        shipped = posixpath.splitext(shipped)[0]
+    # An absolute path holds with a Git source too, under which the CLI translates no relative one.
+    holder[key] = "${workspace.file_path}/" + shipped
+
+
+def _is_notebook(name: str, content: bytes) -> bool:
+    # Each language starts the header with its own mark for a comment.
+    header = NOTEBOOK_HEADER.removeprefix("#").encode()
+    return name.endswith(".ipynb") or content.partition(b"\n")[0].endswith(header)
 
 
 KIND = TaskLoad

@@ -12,7 +12,10 @@ def clock(seconds: float) -> str:
     if seconds < 59.5:
         return f"{seconds:.2g}s"
     minutes, rest = divmod(round(seconds), 60)
-    parts = [(minutes // 60, "h"), (minutes % 60, "m"), (rest if minutes < 60 else 0, "s")]
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "m")]
+    if not hours:
+        parts.append((rest, "s"))
     return " ".join(f"{count}{unit}" for count, unit in parts if count)
 
 
@@ -21,7 +24,10 @@ def counted(count: int, noun: str) -> str:
     >>> counted(1, "load"), counted(3028, "load"), counted(2, "batch")
     ('1 load', '3,028 loads', '2 batches')
     """
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("ch") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def some(names: Sequence[str], most: int | None, between: str = ", ") -> str:
@@ -29,8 +35,9 @@ def some(names: Sequence[str], most: int | None, between: str = ", ") -> str:
     >>> some("abcde", 3), some("abc", 3)
     ('a, b, c and 2 more', 'a, b, c')
     """
-    shown = names[:most]
-    return between.join(shown) + (f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else "")
+    if most is None or len(names) <= most:
+        return between.join(names)
+    return f"{between.join(names[:most])} and {len(names) - most:,} more"
 
 
 def columns(rows: Iterable[Sequence[str]], indent: int = 2) -> list[str]:

@@ -16,7 +16,7 @@ from .records import ERROR, SKIPPED, SUCCESS, Record
 from .run import Run, Skip
 from .settings import JobParameters, Namespace, read_values
 from .sql import quoted
-from .stores import open_store
+from .stores import Store, open_store
 from .tables import create_schema
 
 if TYPE_CHECKING:
@@ -47,9 +47,8 @@ def notebook(
         names.RUN_RECORDS: run_records,
         names.RUN_RECORDS_FALLBACK: run_records_fallback,
     }
-    job = JobParameters(
-        dbutils or _notebook_global("dbutils"), {name: str(value) for name, value in given.items() if value is not None}
-    )
+    stated = {name: str(value) for name, value in given.items() if value is not None}
+    job = JobParameters(dbutils or _notebook_global("dbutils"), stated)
     found = spark or _notebook_global("spark")
     journal = Journal(_first_record(load, batch, job), quiet)
     return _block(journal, job, cache(lambda: found or _session()), table, parameters, constants or {})
@@ -69,13 +68,7 @@ def _block(
         with journal.step(SETUP):
             # The stores come first, so that a mistake in any other setting is recorded.
             namespace = Namespace(job.note(names.CATALOG) or "", job.note(names.SCHEMA_PREFIX) or "")
-            if primary := job.raw(names.RUN_RECORDS) or os.environ.get(RECORDS_VARIABLE, ""):
-                stores = [
-                    open_store(at, namespace, spark) for at in (primary, job.note(names.RUN_RECORDS_FALLBACK) or "")
-                ]
-                journal.stores = (
-                    [store for store in stores if store and "{{" not in store.location] if stores[0] else []
-                )
+            journal.stores = _stores(job, namespace, spark)
             for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK, names.CATALOG, names.SCHEMA_PREFIX):
                 job.get(name)
             record.parameters = read_values(job, declared) | dict(constants)
@@ -98,10 +91,20 @@ def _block(
         journal.close(SUCCESS)
 
 
+def _stores(job: JobParameters, namespace: Namespace, spark: Callable[[], SparkSession]) -> list[Store]:
+    location = job.raw(names.RUN_RECORDS) or os.environ.get(RECORDS_VARIABLE, "")
+    if not location:
+        return []
+    primary = open_store(location, namespace, spark)
+    fallback = open_store(job.note(names.RUN_RECORDS_FALLBACK) or "", namespace, spark)
+    if not primary:  # `off` turns the fallback off too.
+        return []
+    # A dynamic value that Databricks did not fill in names no place.
+    return [store for store in (primary, fallback) if store and "{{" not in store.location]
+
+
 def _first_record(load: str, batch: str | None, job: JobParameters) -> Record:
-    job_id, run_id, host = job.note(names.JOB_ID), job.note(names.RUN_ID), job.note(names.WORKSPACE_URL)
-    if host and "://" not in host:
-        host = f"https://{host}"
+    job_id, run_id = job.note(names.JOB_ID), job.note(names.RUN_ID)
     return Record(
         load,
         batch,
@@ -111,13 +114,23 @@ def _first_record(load: str, batch: str | None, job: JobParameters) -> Record:
         commit=job.note(names.COMMIT),
         job_id=job_id,
         run_id=run_id,
-        run_url=f"{host.split('?')[0].rstrip('/')}/jobs/{job_id}/runs/{run_id}" if host and job_id and run_id else None,
+        run_url=_run_url(job.note(names.WORKSPACE_URL), job_id, run_id),
     )
+
+
+def _run_url(host: str | None, job_id: str | None, run_id: str | None) -> str | None:
+    if not (host and job_id and run_id):
+        return None
+    if "://" not in host:
+        host = f"https://{host}"
+    workspace = host.partition("?")[0].rstrip("/")
+    return f"{workspace}/jobs/{job_id}/runs/{run_id}"
 
 
 def _enter_schema(spark: SparkSession, namespace: Namespace, table: str | None) -> None:
     parts = namespace.parts(table or "")
-    if catalog := parts[0] if len(parts) == 3 else namespace.catalog:
+    catalog = parts[0] if len(parts) == 3 else namespace.catalog
+    if catalog:
         spark.sql(f"USE CATALOG {quoted(catalog)}").collect()
     if len(parts) > 1:
         create_schema(spark, quoted(*parts[:-1]))

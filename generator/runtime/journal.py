@@ -12,14 +12,12 @@ from .errors import WARNING_MARK, RunError, describe, headline
 from .records import ERROR, RUNNING, SUCCESS, Record, now, succeeded
 from .stores import Store
 
-SETUP, READ, EXPECTATIONS, TRANSFORM, WRITE, NOTEBOOK = (
-    "setup",
-    "read",
-    "expectations",
-    "transform",
-    "write",
-    "notebook",
-)
+SETUP = "setup"
+READ = "read"
+EXPECTATIONS = "expectations"
+TRANSFORM = "transform"
+WRITE = "write"
+NOTEBOOK = "notebook"
 # Spark evaluates a query only when its rows are needed. These errors are the query's, wherever they surface.
 _QUERY_ERROR = re.compile(r"(Arithmetic|ArrayIndexOutOfBounds|DateTime|NumberFormat|Python)Exception|USER_RAISED")
 
@@ -52,21 +50,35 @@ class Journal:
     @contextmanager
     def step(self, stage: str, detail: str = "") -> Iterator[None]:
         self.must_be_open()
-        began, failure = time.monotonic(), None
+        began = time.monotonic()
         try:
             yield
         except BaseException as error:
-            failure = error
-            if not self._failure or self._failure[0] is not error:  # The innermost step names the stage.
-                late = self.lazy_query and stage in (EXPECTATIONS, WRITE) and _QUERY_ERROR.search(describe(error))
-                self._failure = error, TRANSFORM if late else stage
+            if self._stage_of(error) is None:  # The innermost step names the stage.
+                self._failure = error, self._stage_to_blame(error, stage)
+            self._end_step(stage, detail, began, error)
             raise
-        finally:
-            seconds = round(time.monotonic() - began, 3)
-            status = ERROR if failure else SUCCESS
-            self.record.steps.append({"stage": stage, "detail": detail, "status": status, "seconds": seconds})
-            outcome = f"failed after {seconds:.2f} s: {headline(failure)}" if failure else f"took {seconds:.2f} s"
-            self.say(" ".join(filter(None, [stage, detail, outcome])))
+        self._end_step(stage, detail, began, None)
+
+    def _stage_of(self, error: BaseException) -> str | None:
+        """None for an error that no step has seen. An earlier failure may have been caught."""
+        if self._failure and self._failure[0] is error:
+            return self._failure[1]
+        return None
+
+    def _stage_to_blame(self, error: BaseException, stage: str) -> str:
+        if self.lazy_query and stage in (EXPECTATIONS, WRITE) and _QUERY_ERROR.search(describe(error)):
+            return TRANSFORM
+        return stage
+
+    def _end_step(self, stage: str, detail: str, began: float, failure: BaseException | None) -> None:
+        seconds = round(time.monotonic() - began, 3)
+        if failure is None:
+            status, outcome = SUCCESS, f"took {seconds:.2f} s"
+        else:
+            status, outcome = ERROR, f"failed after {seconds:.2f} s: {headline(failure)}"
+        self.record.steps.append({"stage": stage, "detail": detail, "status": status, "seconds": seconds})
+        self.say(" ".join(filter(None, [stage, detail, outcome])))
 
     def has_succeeded(self, **wanted: str | None) -> bool:
         """Whether the stores show success as the last attempt with these fields, in this target."""
@@ -85,12 +97,19 @@ class Journal:
 
     def close(self, status: str, error: BaseException | None = None, reason: str = "") -> None:
         record = self.record
-        record.status, record.ended_at, record.seconds = status, now(), round(time.monotonic() - self._began, 3)
+        record.status = status
+        record.ended_at = now()
+        record.seconds = round(time.monotonic() - self._began, 3)
         outcome = f"{status} ({reason})" if reason else status
         if error is not None:
-            record.failed_stage = self._failure[1] if self._failure and self._failure[0] is error else NOTEBOOK
+            record.failed_stage = self._stage_of(error) or NOTEBOOK
             record.error = describe(error)
             outcome = f"{status} at {record.failed_stage} ({headline(error)})"
         store = self.save()
-        kept = f"recorded in {store.location}" if store else "not recorded" if self.stores else "records are off"
+        if store:
+            kept = f"recorded in {store.location}"
+        elif self.stores:
+            kept = "not recorded"
+        else:
+            kept = "records are off"
         self.say(f"{outcome} after {record.seconds:.2f} s; {kept}")
