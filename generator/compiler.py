@@ -1,13 +1,14 @@
-"""The whole compiler: read, check, plan, render."""
+"""The whole compiler: read, analyze, check, plan, render."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from generator.analyze.loads import analyze
 from generator.analyze.schedule import schedule
 from generator.analyze.warehouse import Warehouse
 from generator.bundle.render import render
-from generator.check.rules import check_model, check_plan
+from generator.check.rules import check_plan, check_warehouse
 from generator.diagnostics.problems import Place, Problem
 from generator.diagnostics.report import Report
 from generator.plan.schedule import Plan
@@ -30,7 +31,8 @@ def compile_bundle(folder: Path) -> Compilation:
     """Raises `BadMetadata` with every problem that it finds."""
     report = Report(home=Place((folder / "project.yml").as_posix()))
     metadata = read_metadata(folder, report)
-    warehouse = check_model(metadata, report)
+    warehouse = analyze(metadata, report)
+    check_warehouse(warehouse, report)
     plan = schedule(warehouse, report)
     check_plan(warehouse, plan, report)
     report.stop_on_errors()

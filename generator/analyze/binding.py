@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from generator.analyze.warehouse import CheckedLoad
+from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.diagnostics.problems import KeyPath
 from generator.model.compute import Compute, Serverless
 from generator.model.files import in_project
@@ -80,6 +80,20 @@ def compute_libraries(name: str, compute: Compute) -> list[tuple[dict[str, Any],
         for path, libraries in lists.items()
         for index, library in enumerate(libraries)
     ]
+
+
+def libraries_in_use(warehouse: Warehouse, variant: Variant) -> dict[tuple[KeyPath, bool], Any]:
+    """By the path that declares each, and whether it is installed on serverless. One can be both."""
+    libraries = {}
+    for name, compute in variant.project.compute.items():
+        for library, path in compute_libraries(name, compute):
+            libraries[path, bool(compute.serverless)] = library
+    for load in warehouse.loads.values():
+        if bound := binding(load, variant):
+            on_serverless = bool(bound.compute and bound.compute.serverless)
+            for library, path in bound.libraries:
+                libraries[path, on_serverless] = library
+    return libraries
 
 
 def project_library(library: Any) -> tuple[str, str] | None:

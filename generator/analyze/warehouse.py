@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from generator.analyze.extras import Extras
+from generator.analyze.owners import Owners
 from generator.diagnostics.problems import Place
 from generator.loads.common.kind import Kind
 from generator.loads.common.program import Program
@@ -35,13 +36,17 @@ class Warehouse:
     loads: Mapping[str, CheckedLoad]
     #: The users' job parameters, with their defaults.
     parameters: Mapping[str, str]
-    #: The load that owns each table.
-    writers: Mapping[Table, str]
+    owners: Owners
     extras: Extras
 
     @property
     def project(self) -> Project:
         return self.metadata.project
+
+    @property
+    def writers(self) -> Mapping[Table, str]:
+        """The load that owns each table."""
+        return self.owners.writers
 
     @cached_property
     def batches(self) -> Mapping[str, tuple[str, ...]]:

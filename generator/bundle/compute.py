@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from generator.analyze.binding import UNNAMED, Binding, compute_libraries, project_library
-from generator.check.compute import project_script
-from generator.check.variables import compute_variable
+from generator.analyze.shipping import project_script
+from generator.analyze.variables import compute_variable
 from generator.jobs.references import variable
 from generator.model.compute import Compute, Install, Serverless
 from generator.model.files import INIT, in_project, shipped_as

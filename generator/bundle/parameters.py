@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from generator.analyze import variables
 from generator.bundle.compute import DEPLOYED, short_digest
 from generator.bundle.emitter import OneLine
-from generator.check import variables
 from generator.jobs.job import Job
 from generator.jobs.references import variable
 from generator.model.files import LIB

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from generator.analyze import variables
 from generator.analyze.warehouse import Warehouse
 from generator.bundle.compute import compute_value
-from generator.check import variables
 from generator.model.files import EXTRA
 from generator.model.limits import MIN_CLI_VERSION
 from generator.model.project import Project

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from generator.analyze.variables import CATALOG, SCHEMA_PREFIX
 from generator.analyze.warehouse import Warehouse
-from generator.check.variables import CATALOG, SCHEMA_PREFIX
 from generator.jobs.references import fill_bundle_references, variable
 from generator.model.project import Workflow
 from generator.model.triggers import Debounced, Trigger

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from generator.analyze.shipping import init_scripts
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.jobs.references import is_secret_reference
 from generator.model.compute import Compute, azure_key_property
-from generator.model.files import INIT, ProjectFiles, in_project
 from generator.model.project import Project
 from generator.reader.metadata import Variant
 
@@ -26,7 +26,7 @@ _KEPT_WITH_POOL = {
 Faults = Iterator[tuple[str, KeyPath]]
 
 
-def check_compute(variant: Variant, target: str, files: ProjectFiles, report: Report) -> None:
+def check_compute(variant: Variant, target: str, report: Report) -> None:
     for name, compute in variant.project.compute.items():
         if compute.cluster is None:
             continue
@@ -36,25 +36,10 @@ def check_compute(variant: Variant, target: str, files: ProjectFiles, report: Re
         faults += literal_secrets(
             {"cluster": compute.cluster, "spark_conf": compute.spark_conf}, variant.project, target
         )
-        lists: dict[KeyPath, Any] = {
-            ("cluster", "init_scripts"): compute.cluster.get("init_scripts"),
-            ("init_scripts",): compute.init_scripts,
-        }
-        for path, scripts in lists.items():
-            for index, script in enumerate(scripts if isinstance(scripts, list | tuple) else ()):
-                faults += [(message, (*path, index)) for message in script_faults(script, compute)]
-                if file := project_script(script):
-                    files.ship(file, report.place("compute", name, *path, index), INIT)
-        for index, driver in enumerate(compute.install.jdbc_drivers if compute.install else ()):
-            if in_project(driver):
-                files.ship(driver, report.place("compute", name, "install", "jdbc_drivers", index))
+        for path, script in init_scripts(compute):
+            faults += [(message, path) for message in script_faults(script, compute)]
         for message, path in faults:
             report.error(Code.INVALID_COMPUTE, message, "compute", name, *path)
-
-
-def project_script(script: Any) -> str | None:
-    location = script.get("workspace") if isinstance(script, dict) else None
-    return location["destination"] if isinstance(location, dict) and in_project(location["destination"]) else None
 
 
 def cluster_faults(cluster: dict[str, Any]) -> Faults:

@@ -1,6 +1,7 @@
 """Job parameters: one default each, because a parent job's value beats its child's."""
 
 from generator.analyze.binding import working_task
+from generator.analyze.parameters import Declaration, declarations
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
@@ -8,7 +9,6 @@ from generator.diagnostics.report import Report
 from generator.jobs.references import dynamic_values, whole_dynamic_value
 from generator.model.limits import MAX_PARAMETER_CHARACTERS
 from generator.model.names import is_ours
-from generator.reader.metadata import Metadata
 
 _OWN_PARAMETERS = {
     "notebook_task": "base_parameters",
@@ -20,47 +20,37 @@ _OWN_PARAMETERS = {
 _OURS = 1_000
 
 
-def declared_parameters(metadata: Metadata, report: Report) -> dict[str, str]:
-    project = metadata.project
-    declarations: list[tuple[KeyPath, dict[str, str]]] = [
-        ((), project.parameters),
-        *((("batches", name), project.batches[name].parameters) for name in sorted(project.batches)),
-        *((("loads", name), load.parameters) for name, load in metadata.loads.items() if load.parameters),
-    ]
-    first: dict[str, tuple[str, KeyPath]] = {}
-    for owner, parameters in declarations:
-        for name, default in parameters.items():
-            path = (*owner, "parameters", name)
-            _check_value(default, path, report)
-            other, where = first.setdefault(name, (default, path))
-            if other != default:
-                message = f"`{name}` defaults to `{default}` here but to `{other}` at {report.place(*where)}"
-                report.error(
-                    Code.PARAMETER_CLASH,
-                    f"{message}; a parameter has one value in a run, and `constants` can differ by load",
-                    *path,
-                )
-    defaults = {name: first[name][0] for name in sorted(first)}
-    overrides: dict[KeyPath, dict[str, str]] = {
-        ("targets", name): target.parameters for name, target in project.targets.items()
-    }
-    for owner, parameters in (overrides | {("local",): project.local.parameters}).items():
-        for name, value in parameters.items():
-            _check_value(value, (*owner, "parameters", name), report)
-            if name not in defaults:
-                report.unknown(
-                    Code.UNKNOWN_PARAMETER, "parameter", name, defaults, report.place(*owner, "parameters", name)
-                )
-        values = defaults | parameters
-        if sum(len(name) + len(value) + 6 for name, value in values.items()) > MAX_PARAMETER_CHARACTERS - _OURS:
-            longest = max(values, key=lambda name: (len(values[name]), name))
-            path = (*owner, "parameters", longest) if longest in parameters else first[longest][1]
-            report.error(
-                Code.OVER_LIMIT,
-                f"a job's parameters hold {MAX_PARAMETER_CHARACTERS:,} characters, ours included; use `constants`",
-                *path,
+def check_parameters(warehouse: Warehouse, report: Report) -> None:
+    first: dict[str, Declaration] = {}
+    for declared in declarations(warehouse.metadata):
+        _check_value(declared.default, declared.path, report)
+        other = first.setdefault(declared.name, declared)
+        if other.default != declared.default:
+            message = (
+                f"`{declared.name}` defaults to `{declared.default}` here but to `{other.default}` at "
+                f"{report.place(*other.path)}; a parameter has one value in a run, and `constants` can differ by load"
             )
-    return defaults
+            report.error(Code.PARAMETER_CLASH, message, *declared.path)
+    for name, target in warehouse.project.targets.items():
+        _check_overrides(target.parameters, ("targets", name, "parameters"), first, report)
+    _check_overrides(warehouse.project.local.parameters, ("local", "parameters"), first, report)
+
+
+def _check_overrides(
+    overrides: dict[str, str], path: KeyPath, declared: dict[str, Declaration], report: Report
+) -> None:
+    in_effect = dict(declared)
+    for name, value in overrides.items():
+        in_effect[name] = Declaration(name, value, (*path, name))
+        _check_value(value, (*path, name), report)
+        if name not in declared:
+            report.unknown(Code.UNKNOWN_PARAMETER, "parameter", name, declared, report.place(*path, name))
+    # Databricks counts the parameters as JSON, which adds six characters to each.
+    size = sum(len(name) + len(value) + 6 for name, value, _ in in_effect.values())
+    if size > MAX_PARAMETER_CHARACTERS - _OURS:
+        longest = max(in_effect.values(), key=lambda each: (len(each.default), each.name))
+        message = f"a job's parameters hold {MAX_PARAMETER_CHARACTERS:,} characters, ours included; use `constants`"
+        report.error(Code.OVER_LIMIT, message, *longest.path)
 
 
 def check_task_parameters(warehouse: Warehouse, report: Report) -> None:

@@ -1,8 +1,9 @@
 """Holds fields in the Jobs API's own terms to the same rules as our settings."""
 
 from generator.analyze.extras import Resource
+from generator.analyze.shipping import project_script
 from generator.analyze.warehouse import Warehouse
-from generator.check.compute import Faults, cluster_faults, literal_secrets, project_script, script_faults
+from generator.check.compute import Faults, cluster_faults, literal_secrets, script_faults
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report

@@ -6,8 +6,8 @@ from typing import Any
 import networkx as nx
 
 from generator.analyze.extras import Resource
+from generator.analyze.variables import PARAMETER_LISTS
 from generator.analyze.warehouse import Warehouse
-from generator.check.variables import PARAMETER_LISTS
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath, Place
 from generator.diagnostics.report import Report

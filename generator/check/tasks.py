@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from generator.analyze.binding import binding, compute_libraries, from_git, project_library, working_task
+from generator.analyze.binding import binding, from_git, libraries_in_use, working_task
 from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
@@ -23,21 +23,11 @@ def check_tasks(warehouse: Warehouse, variant: Variant, report: Report) -> None:
             report.error(
                 Code.INVALID_TASK, "a job has one Git source, and the project's `git` is it", "batches", name, "raw_job"
             )
-    libraries = {
-        (path, bool(compute.serverless)): library
-        for name, compute in project.compute.items()
-        for library, path in compute_libraries(name, compute)
-    }
     for load in warehouse.loads.values():
-        if bound := binding(load, variant):
-            serverless = bool(bound.compute and bound.compute.serverless)
-            libraries |= {(path, serverless): library for library, path in bound.libraries}
-        _check_effect(load, variant, bool(bound and bound.compute), report)
-    for (path, serverless), library in libraries.items():
+        _check_effect(load, variant, report)
+    for (path, serverless), library in libraries_in_use(warehouse, variant).items():
         if fault := _library_fault(library, serverless):
             report.error(Code.INVALID_LIBRARY, fault, *path)
-        elif file := project_library(library):
-            warehouse.metadata.files.ship(file[1], report.place(*path))
 
 
 def _library_fault(library: Any, serverless: bool) -> str | None:
@@ -62,7 +52,7 @@ def _library_fault(library: Any, serverless: bool) -> str | None:
     return None
 
 
-def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, report: Report) -> None:
+def _check_effect(load: CheckedLoad, variant: Variant, report: Report) -> None:
     settings, path = variant.loads[load.settings.name], ("loads", load.settings.name)
     types = {key for key in settings.raw_task if key.endswith("_task")} - set(load.program.task or ["notebook_task"])
     if types:
@@ -76,14 +66,15 @@ def _check_effect(load: CheckedLoad, variant: Variant, on_our_compute: bool, rep
     if load.program.task is None:
         return
     task = working_task(load.program.task)
-    if settings.compute and not on_our_compute:
+    bound = binding(load, variant)
+    if settings.compute and not (bound and bound.compute):
         report.error(
             Code.NO_EFFECT,
             "this task does not run on the compute named here: it has its own, or needs none",
             *path,
             "compute",
         )
-    if (settings.libraries or task.get("libraries")) and not binding(load, variant):
+    if (settings.libraries or task.get("libraries")) and not bound:
         report.error(Code.INVALID_LIBRARY, "this kind of task takes no libraries", *path, "libraries")
     if "spark_submit_task" in task and "new_cluster" not in task:
         report.error(Code.INVALID_TASK, "a `spark_submit_task` needs a `new_cluster` of its own", *path, "task")

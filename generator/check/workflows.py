@@ -6,7 +6,7 @@ from generator.diagnostics.problems import listed, nearest, suggest
 from generator.diagnostics.report import Report
 from generator.jobs.references import has_bundle_reference
 from generator.loads.common.kind import NotebookKind
-from generator.loads.common.scope import NOT_OURS, Surroundings
+from generator.loads.common.scope import NOT_OURS
 from generator.model.cron import fires_twice
 from generator.model.project import Project
 
@@ -25,19 +25,19 @@ def check_workflows(warehouse: Warehouse, report: Report) -> None:
             _check_edges_leaving(name, workflows, grains, warehouse, here)
 
 
-def check_watched_tables(warehouse: Warehouse, around: Surroundings) -> None:
+def check_watched_tables(warehouse: Warehouse, report: Report) -> None:
     """A trigger on a misspelt table would never fire."""
     known = {str(table) for table in warehouse.writers}
     for target, variant in warehouse.metadata.variants.items():
-        report = around.report.for_target(target)
+        here = report.for_target(target)
         for name, workflow in variant.project.workflows.items():
             if not workflow.trigger or not workflow.trigger.table_update:
                 continue
             for index, table in enumerate(workflow.trigger.table_update.tables):
                 if table.count(".") != 1 or has_bundle_reference(table):  # It may well be another project's.
                     continue
-                if table.lower() not in known and not around.is_external(table.lower()):
-                    place = report.place("workflows", name, "trigger", "table_update", "tables", index)
+                if table.lower() not in known and not warehouse.project.is_external(table.lower()):
+                    place = here.place("workflows", name, "trigger", "table_update", "tables", index)
                     report.unknown(Code.UNKNOWN_TABLE, "table", table, known, place, NOT_OURS)
 
 

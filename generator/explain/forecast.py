@@ -92,7 +92,7 @@ class Forecast:
     def tables(self, name: str) -> list[str]:
         """Those that the load is known to write, without its side tables. A `task` load has none."""
         outputs = self.compiled.warehouse.loads[name].program.outputs
-        return [str(output.table) for output in outputs if output.role != "side table"]
+        return [str(output.address) for output in outputs if output.role != "side table"]
 
     def table(self, name: str) -> str | None:
         """The same as one text."""

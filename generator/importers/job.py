@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from generator.check import variables as generated
+from generator.analyze import variables as generated
 from generator.compiler import Compilation
 from generator.diagnostics.problems import KeyPath, Place, Refusal, listed, suggest
 from generator.importers.job_files import JobFiles

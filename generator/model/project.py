@@ -1,5 +1,6 @@
 """A project's settings: everything in the metadata but its loads."""
 
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -173,6 +174,12 @@ class Project(Deployment):
         schema, _, name = (load.table or load.name).lower().rpartition(".")
         schema = schema or self.batches[load.batch].schema_ or load.batch
         return Table(schema.lower(), name)
+
+    def is_external(self, name: str) -> bool:
+        # Part by part: `raw.*` is not every table of a catalog named raw, nor does `*.*` let dev read prod.
+        return any(
+            pattern.count(".") == name.count(".") and fnmatchcase(name, pattern.lower()) for pattern in self.external
+        )
 
     def catalog(self, target: str) -> str:
         name = self.project if target == "prod" else f"{self.project}_{target}"

@@ -49,6 +49,11 @@ class Metadata:
     files: ProjectFiles
     templates: Templates
 
+    def distinct_variants(self) -> dict[str, Variant]:
+        """Each variant once, under one of the targets that share it."""
+        targets = {id(variant): target for target, variant in self.variants.items()}
+        return {target: self.variants[target] for target in targets.values()}
+
 
 def read_metadata(folder: Path, report: Report) -> Metadata:
     """Reports what is wrong, and returns what could be made of the rest."""

@@ -70,6 +70,12 @@ class Tokens:
             return self.words[index]
         return ""
 
+    def start_after(self, semicolon: int) -> int:
+        """The offset at which the next statement's text starts."""
+        if self.spelling(semicolon) == ";":
+            return self.ends[semicolon]
+        return self.starts[semicolon] + len(_CELL_END)
+
     def spelling(self, index: int) -> str:
         return self.text[self.starts[index] : self.ends[index]]
 
@@ -129,11 +135,23 @@ class Tokens:
         ends_a_value = before in (")", "]") or before.isdigit() or self.is_name(colon - 1) or self.is_string(colon - 1)
         return not ends_a_value
 
+    def string(self, index: int) -> str:
+        """The value of a string. Escapes of single characters are read, which is enough for names and SQL."""
+        spelling = self.spelling(index)
+        if spelling[0] in "rR$":
+            return spelling[2:-2] if spelling[0] == "$" else spelling[2:-1]
+        quote = spelling[0]
+        return re.sub(rf"\\.|{quote}{quote}", _unescaped, spelling[1:-1], flags=re.DOTALL)
+
     def _part(self, index: int) -> str:
         spelling = self.spelling(index)
         if spelling.startswith("`"):
             return spelling[1:-1].replace("``", "`")
         return spelling
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return {"\\n": "\n", "\\t": "\t", "\\r": "\r"}.get(escape[0], escape[0][1])
 
 
 def keeps_meaning_when_indented(text: str) -> bool:

@@ -39,7 +39,7 @@ def test_help_imports_no_heavy_library():
 def test_a_build_does_not_import_the_sdk(tmp_path):
     command = [sys.executable, "-X", "importtime", *GEN[1:], "build", "--out", tmp_path]
     done = subprocess.run(command, cwd=ROOT / "examples/aws_pool", capture_output=True, text=True, check=True)
-    assert "sqlglot" in done.stderr
+    assert "generator.bundle" in done.stderr
     assert "databricks.sdk" not in done.stderr
 
 

@@ -229,7 +229,9 @@ class Run:
         # `IDENTIFIER('staging.' || :name)` is marked `{staging.<name>}`.
         mark = re.sub(r"<(\w+)>", lambda found: self.parameters[found[1]], mark)
         if mark.startswith(SCHEMA_MARK):
-            return [*catalog, self._namespace.schema_prefix + name_parts(mark.removeprefix(SCHEMA_MARK))[-1]]
+            return [self._namespace.schema_prefix + name_parts(mark.removeprefix(SCHEMA_MARK))[-1]]
+        if _key(mark) in self._passed:
+            return self._named(mark)
         return self._named(quoted(*name_parts(mark)[-2:]))
 
     def _own(self, table: str | None) -> str:

@@ -6,12 +6,13 @@ from collections.abc import Collection
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
-from sqlglot import exp, parse_one
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.loads.common.scope import Scope
+from generator.loads.common.user_sql import checked_expression
 from generator.model.settings import Invalid, Many, Settings, Text
+from generator.sql.expressions import columns_named
 
 WHOLE_NUMBERS = ("tinyint", "smallint", "int", "bigint")
 FLOATS = ("float", "double")
@@ -117,12 +118,10 @@ def require(scope: Scope, names: Collection[str], known: Collection[str], owner:
 def columns_in(scope: Scope, sql: str, *path: str | int) -> list[str]:
     """Checks the expression at `path`, and gives the columns that it names outside subqueries."""
     problems = len(scope.around.report.problems)
-    scope.expression(sql, *path)
-    if len(scope.around.report.problems) > problems:
+    checked_expression(scope, sql, *path, spliced=True)
+    if any(not problem.warning for problem in scope.around.report.problems[problems:]):
         raise Unresolved
-    tree = parse_one(f"({sql}\n)", read="databricks")
-    found = (column for column in tree.find_all(exp.Column) if not column.find_ancestor(exp.Select))
-    return [column.parts[0].name.lower() for column in found]
+    return columns_named(sql)
 
 
 def enclosed(sql: str) -> str:

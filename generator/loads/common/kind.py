@@ -1,15 +1,18 @@
 """What a load kind is: a load's settings, and a method that compiles them."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from generator.loads.common.program import Output, Program
-from generator.loads.common.scope import Scope, Surroundings, kind_of
+from generator.loads.common.scope import Scope, kind_of
+from generator.loads.common.surroundings import Surroundings
 from generator.model.expectations import Expectation
 from generator.model.load import Load, Requirement, named
 from generator.model.names import ParameterName, Table
 from generator.model.settings import Many, Text
+from generator.sql.once import Request
 
 
 class Kind(Load):
@@ -21,6 +24,10 @@ class Kind(Load):
 
     def scope(self, around: Surroundings) -> Scope:
         return Scope(self, around)
+
+    def sql_texts(self) -> Iterable[Request]:
+        """Long SQL that it will ask to have read. That of all loads is read together first, and cached."""
+        return ()
 
     def outputs(self, scope: Scope) -> tuple[Output, ...]:
         """What it makes. This is asked of every load before any is compiled, so that each name has its owner."""

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from generator.model.names import Table
+from generator.diagnostics.problems import Place
+from generator.model.names import Table, quoted
 from generator.sql.blanks import SqlText
 
 
@@ -15,12 +16,40 @@ class Input(NamedTuple):
     external: bool = False
 
 
+class Address(NamedTuple):
+    """Where a table is, in lower case. A function's name ends in `()`."""
+
+    table: Table
+    #: Empty for the catalog of whichever target runs.
+    catalog: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.catalog}.{self.table}".removeprefix(".")
+
+    def as_external(self) -> Input:
+        parts = [*filter(None, self.catalog.split(".")), *self.table]
+        return Input(".".join(map(quoted, parts)), external=True)
+
+
 class Output(NamedTuple):
     """Something that a load makes or changes."""
 
     table: Table
-    #: A side table comes with the load's own: its quarantine, or a satellite's view.
-    role: Literal["table", "side table", "function"] = "table"
+    #: A side table comes with the load's own, like its quarantine or a satellite's views. Of a table that is
+    #: `altered` it changes only the settings.
+    role: Literal["written", "side table", "altered"] = "written"
+    catalog: str = ""
+
+    @property
+    def address(self) -> Address:
+        return Address(self.table, self.catalog)
+
+
+class Use(NamedTuple):
+    """A table or function that a load uses, or another load that it names; and the place that says so."""
+
+    of: Address | str
+    place: Place
 
 
 class Rule(NamedTuple):
@@ -70,3 +99,5 @@ class Program:
 
     outputs: tuple[Output, ...] = ()
     rules: tuple[Rule, ...] = ()
+    #: The edges come from these. Their places are no part of what the program does.
+    uses: tuple[Use, ...] = field(default=(), compare=False)

@@ -2,24 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, TypeVar
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place, listed
-from generator.diagnostics.report import Report
-from generator.loads.common.program import Input, Rule
-from generator.loads.common.sql_words import BadSql
-from generator.loads.common.statements import read_statements
+from generator.loads.common.program import Address, Input, Use
+from generator.loads.common.surroundings import Surroundings
 from generator.model.expectations import Expectation
-from generator.model.files import ProjectFiles
 from generator.model.load import Load
-from generator.model.names import Table, quoted
+from generator.model.names import Table
 from generator.model.project import Project
 from generator.runtime import parameters
-from generator.sql.blanks import with_blanks
-from generator.templating import Templates
+from generator.runtime.sql import name_parts
 
 K = TypeVar("K", bound=Load)
 NOT_OURS = "no load writes it, and `external` does not list it"
@@ -31,35 +26,6 @@ def kind_of(kind: type[Load]) -> str:
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """What is the same for every load."""
-
-    project: Project
-    loads: Mapping[str, Load]
-    writers: Mapping[Table, str]
-    #: The scripts that write each table that `external` lists.
-    contributors: Mapping[Table, list[str]]
-    #: Every declared job parameter, with its default.
-    parameters: Mapping[str, str]
-    files: ProjectFiles
-    templates: Templates
-    report: Report
-
-    @cached_property
-    def catalogs(self) -> frozenset[str]:
-        return frozenset(
-            self.project.resolved(self.project.catalog(name), name).lower() for name in self.project.targets
-        )
-
-    def is_external(self, name: str) -> bool:
-        # Part by part: `raw.*` is not every table of a catalog named raw, nor does `*.*` let dev read prod.
-        return any(
-            pattern.count(".") == name.count(".") and fnmatchcase(name, pattern.lower())
-            for pattern in self.project.external
-        )
-
-
-@dataclass(frozen=True)
 class Scope:
     """Paths count from the load's entry. The loads and parameters that a kind asks for are noted as used."""
 
@@ -67,8 +33,7 @@ class Scope:
     around: Surroundings
     constants: Mapping[str, str] = field(default_factory=dict)
     expect: Sequence[Expectation] = ()
-    #: The loads that it waits for, each with the place that says so.
-    needs: dict[str, Place] = field(default_factory=dict)
+    uses: list[Use] = field(default_factory=list)
     parameters: set[str] = field(default_factory=set)
     #: What it does that works only if its whole batch is one job without lane edges.
     in_one_job: dict[str, Place] = field(default_factory=dict)
@@ -106,28 +71,31 @@ class Scope:
                 *path,
             )
         else:
-            self.needs.setdefault(name, self.place(*path))
+            self.uses.append(Use(name, self.place(*path)))
             return found
         return None
 
-    def read(self, parts: tuple[str, ...], place: Place, writing: bool = False) -> Input | None:
-        """The table with this one-, two- or three-part name. This load then waits for the one that writes it."""
+    @property
+    def needs(self) -> list[str]:
+        """The loads that it has named so far."""
+        return list(dict.fromkeys(use.of for use in self.uses if isinstance(use.of, str)))
+
+    def read(self, parts: tuple[str, ...], place: Place) -> Input | None:
+        """Like `use`, for a name of one, two or three parts."""
         parts = tuple(part.lower() for part in parts)
-        around, table = self.around, Table(*(self.table.schema, *parts)[-2:])
-        if len(parts) > 2:
-            if parts[0] in around.catalogs and not around.is_external(".".join(parts)):
-                message = f"`{'.'.join(parts)}` names a target's catalog, so every target would read that one's table"
-                around.report.at(place, Code.INVALID_SQL, f"{message}; write `{table}`, or list it under `external`")
-                return None
-            return Input(".".join(map(quoted, parts)), external=True)
-        if writer := around.writers.get(table):
-            if writer != self.load.name:
-                self.needs.setdefault(writer, place)
+        if len(parts) == 1:
+            parts = (self.table.schema, *parts)
+        return self.use(self.around.address(parts), place)
+
+    def use(self, address: Address, place: Place) -> Input | None:
+        """This load then waits for those that write the table. None if nothing says that there is such a table."""
+        around, table = self.around, address.table
+        if not address.catalog and table in around.writers:
+            self.uses.append(Use(address, place))
             return Input(str(table))
-        if around.is_external(str(table)):
-            if not writing and self.load.name not in (scripts := around.contributors.get(table, [])):
-                self.needs.update({script: place for script in scripts if script not in self.needs})
-            return Input(".".join(map(quoted, table)), external=True)
+        if address.catalog or self.project.is_external(str(table)):
+            self.uses.append(Use(address, place))
+            return address.as_external()
         if table.name not in around.report.refused:
             namesakes = [other for other in around.writers if other.name == table.name]
             known = map(str, namesakes or around.writers)
@@ -148,25 +116,21 @@ class Scope:
     def known_parameters(self) -> list[str]:
         return [*self.around.parameters, *self.constants, *parameters.IN_SQL]
 
-    def expression(self, sql: str, *path: str | int) -> None:
-        """Checks the SQL expression at `path`, and notes the tables and parameters that it uses."""
-        try:
-            statement, *others = read_statements(f"select ({sql}\n)")
-        except BadSql as fault:
-            self.problem(Code.INVALID_SQL, str(fault).partition("; if Databricks")[0], *path)
-            return
-        if others:
-            self.problem(Code.INVALID_SQL, "this must be one SQL expression", *path)
-        for name, _ in statement.parameters:
-            self.parameter(name, *path)
-        for table in statement.names:
-            found = table.role == "read" and self.read(table.parts, self.place(*path))
-            if found and self.project.prefixed and not found.external:
-                self.problem(
-                    Code.INVALID_SQL,
-                    "a table named in an expression cannot follow a `schema_prefix`; join it in a `sql` load",
-                    *path,
-                )
+    @cached_property
+    def values_by_target(self) -> list[tuple[str, dict[str, str]]]:
+        """Its parameters and constants in each target that has the load, and in a local run if they differ there."""
+        project = self.project
+        targets = [name for name in project.batches[self.load.batch].targets or () if name in project.targets]
+        overrides = [(target, project.targets[target].parameters) for target in targets or project.targets]
+        if project.local.parameters:
+            default = project.default_target
+            overrides.append((default, project.targets[default].parameters | project.local.parameters))
+        found = []
+        for target, overridden in overrides:
+            parameters = {**self.around.parameters, **overridden}
+            values = {name: self.around.resolved(value, target) for name, value in parameters.items()}
+            found.append((target, values | dict(self.constants)))
+        return found
 
     def needs_one_job(self, feature: str, *path: str | int) -> None:
         self.in_one_job.setdefault(feature, self.place(*path))
@@ -182,20 +146,10 @@ class Scope:
             table: Input | None = Input(str(self.table))
             if rule.input:
                 load = self.around.loads.get(rule.input)
-                parts = self.project.table(load) if load else tuple(rule.input.replace("`", "").split("."))
+                parts = self.project.table(load) if load else tuple(name_parts(rule.input) or [rule.input])
                 table = self.read(parts, self.place("expect", index, "input"))
             found.append((table, rule.arguments()))
         return found
-
-    def rules(self) -> tuple[Rule, ...]:
-        """Call it once the conditions have been checked."""
-        rules = []
-        for table, arguments in self.expectations():
-            if "condition" in arguments:
-                arguments["condition"] = with_blanks(arguments["condition"])
-            if table:
-                rules.append(Rule(table, arguments))
-        return tuple(rules)
 
     def sql_name(self, table: Table) -> str:
         """How SQL names a load's table. For one in braces, genrun puts the prefixed table or the rows that passed."""

@@ -1,70 +1,232 @@
-"""What the names in a load's SQL mean: the loads that it waits for, and the text that its notebook runs."""
+"""What a name in a load's SQL means in each target, and what the notebook must have in its place."""
 
-from collections.abc import Collection
+import re
+from typing import NamedTuple
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place
-from generator.loads.common.program import Input
+from generator.jobs.references import dynamic_values, has_bundle_reference
+from generator.loads.common.program import Address, Input
 from generator.loads.common.scope import Scope
-from generator.loads.common.sql_words import Name, Statement
-from generator.model.names import Table
+from generator.model.names import Table, quoted
+from generator.runtime.sql import CATALOG_MARK, SCHEMA_MARK, name_parts
+from generator.sql.blanks import Edit
+from generator.sql.outline import Name
+
+OPT_OUT = "set `infer: false` and list its `depends_on`"
+_PARAMETER = re.compile(r"<(\w+)>")
+_CATALOG = f"{{{CATALOG_MARK}}}"
 
 
-def owned_as(name: Name, home: Table) -> Table:
-    """Functions are owned like tables, under their name and `()`."""
-    schema, last = (home.schema, *(part.lower() for part in name.parts))[-2:]
-    return Table(schema, f"{last}()" if name.role in ("defined", "called") else last)
+class UnknownValue(Exception):
+    """A name holds a parameter whose value no build knows, such as `dt`."""
 
 
-def resolved(
-    sql: str, statement: Statement, scope: Scope, own: Collection[Table], *path: str
-) -> tuple[str, set[Input]]:
-    """The statement, with the names that change at run time in braces; and the tables of others that it reads."""
-    text, position, inputs = "", statement.start, set()
-    for name in sorted(statement.names, key=lambda name: name.start):
-        place = scope.place(*path, line=sql.count("\n", 0, name.start) + 1)
-        table = owned_as(name, scope.table)
-        if (found := _found(name, table, scope, place)) is None:
-            continue
-        if name.role in ("read", "literal") and (found.external or table not in own):
-            inputs.add(found)
-        if found.name in scope.quarantined or (scope.project.prefixed and not found.external):
-            if name.role == "literal":
-                scope.around.report.at(
-                    place,
-                    Code.INVALID_SQL,
-                    "a table named inside a string cannot follow a `schema_prefix` or a quarantine",
-                )
-            text, position = f"{text}{sql[position : name.start]}{{{found.name.removesuffix('()')}}}", name.end
-    return (text + sql[position : statement.end]).strip(), inputs
+class Meaning(NamedTuple):
+    """What a name comes to in one target."""
+
+    address: Address
+    #: As written it names a target's catalog, which need not be this one's.
+    names_a_catalog: bool = False
+    #: A parameter gives it this target's `schema_prefix` already.
+    has_prefix: bool = False
+    #: False for a target that has no `schema_prefix`, if the name is worked out for each.
+    wants_prefix: bool = True
 
 
-def _found(name: Name, table: Table, scope: Scope, place: Place) -> Input | None:
-    report, written = scope.around.report, ".".join(name.parts)
-    if name.role == "schema":
-        if scope.project.prefixed:
-            report.at(
-                place,
-                Code.INVALID_SQL,
-                f"`{written}` would not follow a target's `schema_prefix`, and could hit another target's",
-            )
-        return None
-    if name.role in ("read", "written", "literal") or len(name.parts) == 3:
-        is_guess = name.role in ("seen", "qualifier") and name.parts[0].lower() not in scope.around.catalogs
-        return None if is_guess else scope.read(name.parts, place, writing=name.role == "written")
-    if len(name.parts) > 3 or not (writer := scope.around.writers.get(table)):
-        return None
-    if writer != scope.load.name and name.role == "called":
-        scope.needs.setdefault(writer, place)
-    elif (
-        writer != scope.load.name
-        and name.role == "seen"
-        and all(other.load != writer for other in scope.load.depends_on)
-    ):
-        report.at(
-            place,
-            Code.INVALID_SQL,
-            f"this SQL is not parsed, and names `{written}`; add `{writer}` to `depends_on`",
-            warning=True,
+def meanings(name: Name, scope: Scope) -> list[Meaning]:
+    """Without repeats. Raises `UnknownValue`."""
+    if "<" not in name.pattern + name.catalog + name.schema:
+        return [_meaning(name, scope, {}, None)]
+    return list(dict.fromkeys(_meaning(name, scope, values, target) for target, values in scope.values_by_target))
+
+
+def _meaning(name: Name, scope: Scope, values: dict[str, str], target: str | None) -> Meaning:
+    written = _parts(name.pattern, values) or [part.lower() for part in name.parts]
+    parts = written
+    if name.role == "used schema":
+        parts = [*parts, ""]
+    elif name.role == "used catalog":
+        parts = [*parts, "", ""]
+    elif name.role in ("defined", "called"):  # Functions are owned like tables, under their name and `()`.
+        parts = [*parts[:-1], f"{parts[-1]}()"]
+    names_a_catalog = len(parts) == 3
+    if len(parts) == 1:
+        parts = [*(_parts(name.schema, values) or [scope.table.schema]), *parts]
+    if len(parts) == 2:
+        parts = [*_parts(name.catalog, values), *parts]
+    address = scope.around.address(tuple(parts))
+    names_a_catalog = names_a_catalog and not address.catalog
+    if target is None:
+        return Meaning(address, names_a_catalog)
+    prefix = scope.project.resolved(scope.project.targets[target].schema_prefix or "", target).lower()
+    has_prefix = bool(prefix) and not address.catalog and address.table.schema.startswith(prefix)
+    if has_prefix:
+        address = Address(Table(address.table.schema.removeprefix(prefix), address.table.name))
+    return Meaning(address, names_a_catalog and parts[0] != scope.around.catalogs[target], has_prefix, bool(prefix))
+
+
+def _parts(pattern: str, values: dict[str, str]) -> list[str]:
+    def value(parameter: re.Match[str]) -> str:
+        known = values.get(parameter[1])
+        if known is None or has_bundle_reference(known) or dynamic_values(known):
+            raise UnknownValue(parameter[1])
+        return known
+
+    if not pattern:
+        return []
+    parts = name_parts(_PARAMETER.sub(value, pattern).lower())
+    if not parts:  # An empty default, which each run must replace.
+        raise UnknownValue(_PARAMETER.findall(pattern)[0])
+    return parts
+
+
+class NameResolver:
+    """Takes the names of one load's SQL in the order of its text, and tells the scope what the load uses."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.around = scope, scope.around
+        #: The tables of others that it reads in every target.
+        self.inputs: set[Input] = set()
+        #: It may read what it has just made, or its own table, which is not there before its first run.
+        self.made: set[Address] = set()
+
+    def edits(self, name: Name, place: Place) -> list[Edit]:
+        try:
+            meant = meanings(name, self.scope)
+        except UnknownValue as parameter:
+            if str(parameter) in self.scope.known_parameters:  # Else it is reported as unknown.
+                message = f"this table is only known at run time, from `:{parameter}`; {OPT_OUT}"
+                self.around.report.at(place, Code.RUN_TIME_NAME, message)
+            return []
+        if name.role == "schema":
+            self._check_schema(name, place)
+            return []
+        if name.role == "used catalog":
+            return self._used_catalog(name, meant, place)
+        if name.role == "used schema":
+            return self._used_schema(name, meant, place)
+        found = [self._table(name, meaning, place) for meaning in meant]
+        if name.role == "read" and found[0] and len(set(found)) == 1 and meant[0].address not in self.made:
+            self.inputs.add(found[0])
+        if name.role == "written":
+            self.made.update(meaning.address for meaning in meant)
+        tables = [table for table in found if table]
+        if len(tables) < len(meant):
+            return []
+        return self._replacement(name, meant, tables, place)
+
+    def _table(self, name: Name, meaning: Meaning, place: Place) -> Input | None:
+        """None for a name that is left alone: it is unknown, or was only a guess."""
+        address, scope = meaning.address, self.scope
+        if name.role in ("read", "written", "altered"):
+            return scope.use(address, place)
+        if name.role in ("defined", "called") and address.catalog:
+            return scope.use(address, place)
+        writer = None if address.catalog else self.around.writers.get(address.table)
+        if writer is None:
+            # A function of a target's catalog that no load defines stays as it is: the other catalogs may lack it.
+            is_listed = name.role in ("seen", "qualifier") and scope.project.is_external(str(address))
+            return address.as_external() if is_listed and meaning.names_a_catalog else None
+        if name.role == "called":
+            return scope.use(address, place)
+        if name.role == "seen" and writer not in (scope.load.name, *(other.load for other in scope.load.depends_on)):
+            message = f"this SQL is not parsed, and names `{'.'.join(name.parts)}`; add `{writer}` to `depends_on`"
+            self.around.report.at(place, Code.MISSING_EDGE, message, warning=True)
+        return Input(str(address))
+
+    def _replacement(self, name: Name, meant: list[Meaning], tables: list[Input], place: Place) -> list[Edit]:
+        is_quarantined = any(table.name in self.scope.quarantined for table in tables)
+        are_ours = [not table.external for table in tables]
+        if is_quarantined:
+            if len(set(tables)) > 1 or name.in_string:
+                return self._cannot_follow(place, "a quarantine, since it is a string's or differs by target")
+            return self._stand_in(name, tables[0].name, meant[0].address.table.name)
+        if not any(self._must_change(name, *pair) for pair in zip(meant, are_ours, strict=True)):
+            return []
+        addresses = {meaning.address for meaning in meant}
+        if name.pattern and all(are_ours) and not any(meaning.has_prefix for meaning in meant):
+            return self._in_place(name, place, f"{{{self._pattern_with_schema(name)}}}")
+        if len(addresses) > 1:
+            return self._cannot_follow(place, "the target, since it means a different table in each")
+        [address] = addresses
+        if are_ours[0]:
+            return self._in_place(name, place, f"{{{self._marked(address.table)}}}")
+        if address.catalog:
+            return self._in_place(name, place, "", f"{quoted(address.catalog)}.{_sql(address.table)}")
+        if meant[0].names_a_catalog:
+            return self._in_place(name, place, _CATALOG, f".{_sql(address.table)}")
+        return self._in_place(name, place, "", _sql(address.table))
+
+    def _must_change(self, name: Name, meaning: Meaning, is_ours: bool) -> bool:
+        if meaning.names_a_catalog or name.is_shadowed:
+            return True
+        if is_ours:
+            return self.scope.project.prefixed and meaning.wants_prefix and not meaning.has_prefix
+        # The session's catalog and schema follow the target, and this table does not.
+        if name.pattern or len(name.parts) > 2:
+            return False
+        if meaning.address.catalog:
+            return meaning.address.catalog in self.around.catalogs.values()
+        return self.scope.project.prefixed and len(name.parts) == 1
+
+    def _pattern_with_schema(self, name: Name) -> str:
+        """`genrun` takes the last two parts, so a schema in front does no harm to a value that has its own."""
+        if "." in name.pattern:
+            return name.pattern
+        return f"{name.schema or quoted(self.scope.table.schema)}.{name.pattern}"
+
+    @staticmethod
+    def _marked(table: Table) -> str:
+        parts = (table.schema, table.name.removesuffix("()"))
+        return ".".join(part if re.fullmatch(r"[\w-]+", part) else quoted(part) for part in parts)
+
+    def _stand_in(self, name: Name, table: str, alias: str) -> list[Edit]:
+        """A temporary view of the rows that passed takes the table's place, under the table's name."""
+        if name.role == "qualifier":
+            return [Edit(name.start, name.end, plain=quoted(alias))]
+        return [Edit(name.start, name.end, f"{{{table}}}", f" AS {quoted(alias)}" if name.lacks_alias else "")]
+
+    def _in_place(self, name: Name, place: Place, blank: str, plain: str = "") -> list[Edit]:
+        if not name.in_string:
+            return [Edit(name.start, name.end, blank, plain)]
+        if name.start == name.end:
+            return self._cannot_follow(place, "the target from inside EXECUTE IMMEDIATE; write the statement plainly")
+        return [Edit(name.start, name.start, plain="'"), Edit(name.start, name.end, blank, f"{plain}'")]
+
+    def _cannot_follow(self, place: Place, what: str) -> list[Edit]:
+        self.around.report.at(place, Code.NAME_CANNOT_FOLLOW_TARGET, f"this name cannot follow {what}")
+        return []
+
+    def _check_schema(self, name: Name, place: Place) -> None:
+        if self.scope.project.prefixed and name.parts:
+            message = "would not follow a target's `schema_prefix`, and could hit another target's"
+            self.around.report.at(place, Code.NAME_CANNOT_FOLLOW_TARGET, f"`{'.'.join(name.parts)}` {message}")
+
+    def _used_catalog(self, name: Name, meant: list[Meaning], place: Place) -> list[Edit]:
+        if not any(meaning.names_a_catalog for meaning in meant):
+            return []
+        if any(meaning.address.catalog for meaning in meant):
+            return self._cannot_follow(place, "the target, since it is the project's catalog in only some")
+        return self._in_place(name, place, _CATALOG)
+
+    def _used_schema(self, name: Name, meant: list[Meaning], place: Place) -> list[Edit]:
+        """The project's tables get their full names where there is a prefix, but the schema in use must still exist."""
+        changes_catalog = any(meaning.names_a_catalog for meaning in meant)
+        are_ours = [not each.address.catalog and each.address.table.schema in self.around.schemas for each in meant]
+        lacks_prefix = self.scope.project.prefixed and any(
+            is_ours and each.wants_prefix and not each.has_prefix for each, is_ours in zip(meant, are_ours, strict=True)
         )
-    return Input(str(table))
+        if not changes_catalog and not lacks_prefix:
+            return []
+        if len({meaning.address for meaning in meant}) > 1:
+            return self._cannot_follow(place, "the target, since it means a different schema in each")
+        schema = quoted(meant[0].address.table.schema)
+        edits = [Edit(name.start, name.start, _CATALOG, ".")] if changes_catalog else []
+        if lacks_prefix:
+            return edits + self._in_place(name, place, f"{{{SCHEMA_MARK}{schema}}}")
+        return edits + self._in_place(name, place, "", schema)
+
+
+def _sql(table: Table) -> str:
+    return Table(table.schema, table.name.removesuffix("()")).sql

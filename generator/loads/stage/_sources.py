@@ -9,16 +9,13 @@ from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 from generator.diagnostics.codes import Code
 from generator.loads.common.columns import Unresolved
 from generator.loads.common.generated import refuse
-from generator.loads.common.program import Reading
+from generator.loads.common.program import Address, Reading
 from generator.loads.common.scope import Scope
-from generator.loads.common.sql_names import resolved
-from generator.loads.common.sql_words import BadSql
-from generator.loads.common.statements import read_statements
+from generator.loads.common.user_sql import UserSql
 from generator.model.settings import Invalid, Settings, Text, exactly_one
 from generator.runtime.parameters import DT
 from generator.runtime.sources import MARKER, PLACEHOLDER, SECRET
 from generator.runtime.sql import name_parts
-from generator.sql.blanks import with_blanks
 
 _CREDENTIAL = re.compile(r"password|pwd|secret|token", re.IGNORECASE)
 _CREDENTIAL_IN_URL = re.compile(r"(password|pwd|secret|token)\w*=|//[^/@;]+:[^/@;]+@|:\w+/[^/@;]+@", re.IGNORECASE)
@@ -180,25 +177,17 @@ def table_reading(name: str, scope: Scope) -> Reading:
     return Reading("Table", {"name": found.name, **({"external": True} if found.external else {})})
 
 
-def query_reading(sql: str, scope: Scope) -> Reading:
-    def line(offset: int) -> int:
-        return sql.count("\n", 0, offset) + 1
-
-    try:
-        statement, *others = read_statements(sql)
-    except BadSql as fault:
-        scope.problem(
-            Code.INVALID_VALUE, str(fault).partition("; if Databricks")[0], "stage", "query", line=line(fault.offset)
-        )
-        raise Unresolved from None
-    if others or not statement.is_query:
+def query_reading(text: str, scope: Scope) -> Reading:
+    sql = UserSql(scope, text, ("stage", "query"))
+    if not sql.statements:
+        raise Unresolved
+    query = sql.statements[0]
+    if len(sql.statements) > 1 or query.kind != "query":
         refuse(scope, "this must be one query", "stage", "query")
-    for parameter, offset in statement.parameters:
-        scope.parameter(parameter, "stage", "query", line=line(offset))
-    text, inputs = resolved(sql, statement, scope, (scope.table,), "stage", "query")
-    return Reading(
-        "Query", {"sql": with_blanks(text, scope.quarantined)}, DT in dict(statement.parameters), tuple(sorted(inputs))
-    )
+    sql.names.made.add(Address(scope.table))
+    compiled = sql.compiled(query)
+    is_dated = any(parameter.name == DT for parameter in query.parameters)
+    return Reading("Query", {"sql": compiled}, is_dated, sql.inputs)
 
 
 def _has_dt(text: str, scope: Scope, *path: str) -> bool:

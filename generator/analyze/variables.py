@@ -1,0 +1,46 @@
+"""The names of the bundle variables that we generate."""
+
+import re
+
+from generator.analyze.warehouse import Warehouse
+from generator.model.compute import Compute
+
+CATALOG = "catalog"
+SCHEMA_PREFIX = "schema_prefix"
+STORES = ("run_records", "run_records_fallback")
+#: Begins the name of each list of parameters that jobs share.
+PARAMETER_LISTS = "gen_parameters"
+
+
+def as_words(parameter: str) -> str:
+    """A parameter's name as part of a variable's, to which the CLI could not refer if it held `.` or `__`."""
+    return "_".join(re.findall("[A-Za-z0-9]+", parameter))
+
+
+def parameter_variable(name: str) -> str:
+    return f"param_{as_words(name)}".removesuffix("_")
+
+
+def compute_variable(name: str, compute: Compute) -> str:
+    if compute.serverless:
+        return f"{name}_environment"
+    if compute.existing_cluster_id:
+        return f"{name}_cluster_id"
+    return f"{name}_cluster"
+
+
+def settings_variables(warehouse: Warehouse) -> set[str]:
+    """All but those of the parameters."""
+    names = {CATALOG, *STORES}
+    if warehouse.project.prefixed:
+        names.add(SCHEMA_PREFIX)
+    for variant in warehouse.metadata.variants.values():
+        if variant.project.git:
+            names.update(variant.project.git.source())
+        for name, compute in variant.project.compute.items():
+            names.add(compute_variable(name, compute))
+    return names
+
+
+def generated_variables(warehouse: Warehouse) -> set[str]:
+    return settings_variables(warehouse) | set(map(parameter_variable, warehouse.parameters))

@@ -1,0 +1,62 @@
+"""What is the same for every load that is compiled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from generator.diagnostics.report import Report
+from generator.jobs.references import fill_bundle_references
+from generator.loads.common.program import Address
+from generator.model.files import ProjectFiles
+from generator.model.load import Load
+from generator.model.names import Table
+from generator.model.project import Project
+from generator.sql.once import SqlReader
+from generator.templating import Templates
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    project: Project
+    loads: Mapping[str, Load]
+    #: Every declared job parameter, with its default.
+    parameters: Mapping[str, str]
+    files: ProjectFiles
+    templates: Templates
+    report: Report
+    sql: SqlReader
+    #: The load that owns each table of the project. It is empty while the loads are asked for their outputs.
+    writers: Mapping[Table, str] = field(default_factory=dict)
+
+    @cached_property
+    def catalogs(self) -> Mapping[str, str]:
+        """Of each target, in lower case."""
+        project = self.project
+        return {target: project.resolved(project.catalog(target), target).lower() for target in project.targets}
+
+    @cached_property
+    def schemas(self) -> frozenset[str]:
+        """Those in which the project has tables."""
+        return frozenset(table.schema for table in self.writers)
+
+    @cached_property
+    def functions(self) -> frozenset[str]:
+        """The last part of the name of each function that a load defines."""
+        return frozenset(table.name.removesuffix("()") for table in self.writers if table.name.endswith("()"))
+
+    def resolved(self, text: str, target: str) -> str:
+        """With the references whose values in this target are known at build, our own variables among them."""
+        ours = {"catalog": self.catalogs[target], "schema_prefix": self.project.targets[target].schema_prefix or ""}
+        text = fill_bundle_references(text, lambda reference: ours.get(reference.variable or ""))
+        return self.project.resolved(text, target)
+
+    def address(self, parts: tuple[str, ...]) -> Address:
+        """Of a name with at least two parts, in lower case.
+
+        A name in any target's catalog means the table of whichever target runs, unless `external` lists it in full.
+        """
+        *catalog, schema, name = parts
+        follows_the_target = len(catalog) == 1 and catalog[0] in self.catalogs.values()
+        if follows_the_target and not self.project.is_external(".".join(parts)):
+            return Address(Table(schema, name))
+        return Address(Table(schema, name), ".".join(catalog))

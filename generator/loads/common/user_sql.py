@@ -1,0 +1,133 @@
+"""SQL that a user has written, from a setting's text to the statements of a program."""
+
+from generator.diagnostics.codes import Code
+from generator.diagnostics.problems import KeyPath, Place
+from generator.loads.common.program import Address, Input, Rule
+from generator.loads.common.scope import Scope
+from generator.loads.common.sql_names import OPT_OUT, NameResolver, UnknownValue, meanings
+from generator.sql.blanks import Edit, SqlText, edited
+from generator.sql.expressions import aggregate_in
+from generator.sql.lexer import BadSql
+from generator.sql.once import Request
+from generator.sql.outline import Outline
+
+#: An expression is read as a query. The line break ends a comment.
+_BEFORE_EXPRESSION, _AFTER_EXPRESSION = "select (", "\n)"
+
+
+class UserSql:
+    """The SQL at a path of the load's settings. It reports what is wrong with it, and then has no statements."""
+
+    def __init__(self, scope: Scope, text: str, path: KeyPath, infer: bool | None = None) -> None:
+        """`infer` is None where the user cannot opt out of having the SQL read."""
+        self.scope, self.text, self.path, self.infer = scope, text, path, infer is not False
+        self.names = NameResolver(scope)
+        self.statements = self._read(can_opt_out=infer is True)
+
+    def _read(self, can_opt_out: bool) -> list[Outline]:
+        around = self.scope.around
+        result = around.sql.read(Request(self.text, self.infer))
+        if isinstance(result, BadSql):
+            advice = ""
+            if result.beyond_us and can_opt_out:
+                advice = f"; {OPT_OUT}" if result.code == Code.RUN_TIME_NAME else f"; if Databricks takes it, {OPT_OUT}"
+            self.problem(result.code, f"{result}{advice}", result.offset)
+            return []
+        # Calls are many, so their places are found only for the few loads that may call a function of the project.
+        functions = around.functions.intersection(call for statement in result for call in statement.calls)
+        if functions:
+            result = around.sql.read(Request(self.text, self.infer, tuple(sorted(functions))))
+        assert not isinstance(result, BadSql)
+        return result
+
+    def place(self, offset: int) -> Place:
+        return self.scope.place(*self.path, line=self._line(offset))
+
+    def _line(self, offset: int) -> int:
+        # Our own last line of an expression is no line of the user's file.
+        return self.text.count("\n", 0, min(offset, len(self.text) - len(_AFTER_EXPRESSION))) + 1
+
+    def problem(self, code: Code, message: str, offset: int, warning: bool = False) -> None:
+        self.scope.around.report.at(self.place(offset), code, message, warning)
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """Of the statements that have been compiled."""
+        return tuple(sorted(self.names.inputs))
+
+    def compiled(self, statement: Outline, is_view: bool = False) -> SqlText:
+        """Call it for each statement, in order."""
+        if statement.unchecked:
+            message = f"this statement's syntax is not checked, since {statement.unchecked}; its tables were found"
+            self.problem(Code.UNCHECKED_SQL, message, statement.opening, warning=True)
+        edits = self.name_edits(statement) + self.value_edits(statement, is_view)
+        return edited(self.text, statement.start, statement.end, edits)
+
+    def name_edits(self, statement: Outline) -> list[Edit]:
+        edits = []
+        for name in statement.names:
+            edits += self.names.edits(name, self.place(name.start))
+        return edits
+
+    def value_edits(self, statement: Outline, is_view: bool = False) -> list[Edit]:
+        edits = list(statement.quotes)
+        for name, start, in_definition in statement.parameters:
+            if not self.infer and name not in self.scope.known_parameters:
+                continue  # It may be some syntax that we do not know.
+            self.scope.parameter(name, *self.path, line=self._line(start))
+            names_a_table = any(table.start <= start < table.end for table in statement.names)
+            if in_definition or (is_view and not names_a_table):
+                message = f"Databricks takes no parameter (`:{name}`) in a view or in DDL"
+                self.problem(Code.MISPLACED_PARAMETER, f"{message}; store a table, or use a separate INSERT", start)
+            edits.append(Edit(start, start + len(name) + 1, f":{name}"))
+        return edits
+
+
+def addresses_with_role(statement: Outline, scope: Scope, *roles: str) -> list[Address]:
+    """In any target. A name that cannot be worked out is reported when its statement is compiled."""
+    addresses = []
+    for name in statement.names:
+        if name.role in roles:
+            try:
+                addresses += [meaning.address for meaning in meanings(name, scope)]
+            except UnknownValue:
+                continue
+    return addresses
+
+
+def checked_expression(scope: Scope, text: str, *path: str | int, spliced: bool = False) -> SqlText | None:
+    """Notes the tables and parameters that it uses. One that is `spliced` into a template must do as written."""
+    sql = UserSql(scope, f"{_BEFORE_EXPRESSION}{text}{_AFTER_EXPRESSION}", path)
+    if len(sql.statements) > 1:
+        scope.problem(Code.INVALID_SQL, "this must be one SQL expression", *path)
+    if len(sql.statements) != 1:
+        return None
+    renamed = sql.name_edits(sql.statements[0])
+    if spliced and renamed:
+        message = "a table named in an expression cannot follow a `schema_prefix` or a target's catalog"
+        scope.problem(Code.NAME_CANNOT_FOLLOW_TARGET, f"{message}; join it in a `sql` load", *path)
+    start = len(_BEFORE_EXPRESSION)
+    return edited(sql.text, start, start + len(text), renamed + sql.value_edits(sql.statements[0]))
+
+
+def compiled_rules(scope: Scope) -> tuple[Rule, ...]:
+    """The load's expectations."""
+    rules = []
+    for index, (table, arguments) in enumerate(scope.expectations()):
+        if "condition" in arguments:
+            arguments["condition"] = _condition(scope, arguments["condition"], "expect", index, "condition")
+        if table:
+            rules.append(Rule(table, arguments))
+    return tuple(rules)
+
+
+def _condition(scope: Scope, text: str, *path: str | int) -> SqlText | None:
+    condition = checked_expression(scope, text, *path)
+    if condition is None:
+        return None
+    if function := aggregate_in(text):
+        message = (
+            f"a condition is about one row, and `{function}` makes one value of all; write `{function}(...) over ()`"
+        )
+        scope.problem(Code.INVALID_EXPECTATION, message, *path)
+    return condition
