@@ -29,9 +29,14 @@ def query(
     from generator.engines.scripts import is_script
     from generator.runs.local.notes import RunNotes
     from generator.runtime.errors import describe
-    from generator.sql.tokens import Statement
+    from generator.sql.editable import Statement
+    from generator.sql.lexer import BadSql
 
-    store, statement = WarehouseFolder(warehouse), Statement(sql)
+    store = WarehouseFolder(warehouse)
+    try:
+        statement = Statement(sql)
+    except BadSql as fault:
+        raise Refusal(f"the SQL does not parse: {fault}") from None
     if not statement.words or (";" in statement.words and not is_script(statement)):
         raise Refusal("give exactly one SQL statement")
     if statement.words == ["SHOW", "TABLES"]:  # There is no current schema, so it lists them all.
@@ -39,7 +44,7 @@ def query(
         tables = [{"namespace": table.schema, "tableName": table.name} for table in store.listing()]
         print(json_lines(tables) if json else text_table(tables, ["namespace", "tableName"]))
         return
-    writes = bool(statement.target) or statement.starts("CREATE|DROP|RESTORE")
+    writes = bool(statement.target) or statement.starts("CREATE|DROP")
     if is_script(statement) and not write:
         raise Refusal("a script could change the warehouse; add --write to allow that")
     if writes and not write:

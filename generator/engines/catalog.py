@@ -13,15 +13,14 @@ from generator.engines.errors import LocalError
 from generator.engines.folder import StoredName, replace_text
 from generator.engines.functions import CREATE_FUNCTION, DROP_FUNCTION, Functions, SqlFunction
 from generator.engines.interrupts import raise_if_pending
-from generator.engines.names import DEFAULT_SCHEMA, SessionNames, must_suit_a_folder
-from generator.engines.paths import must_exist
+from generator.engines.names import DEFAULT_SCHEMA, SessionNames
 from generator.engines.registry import Registry, Send
+from generator.engines.resolver import Resolver
 from generator.engines.rewrites.passes import for_spark
 from generator.engines.rewrites.probe import Fields, fields_of
-from generator.runtime.sql import literal, name_parts, quoted
-from generator.sql.tokens import Mention, Statement
+from generator.runtime.sql import name_parts, quoted
+from generator.sql.editable import Statement
 
-FILE_FORMATS = ("csv", "json", "parquet", "text", "delta")
 # Both engines fail or duplicate rows when two lanes change one table at once, so they take turns.
 _WRITING: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
 
@@ -40,16 +39,23 @@ class Catalog:
         self.warehouse, self.home = registry.warehouse, registry.home
         self.names = SessionNames(own.lower(), own.lower())
         self.functions = Functions(self.warehouse, self.names)
+        self.resolver = Resolver(
+            registry, self.send, self.names, self.functions, lambda view: self.execute(view, None).collect()
+        )
         self.changed: set[StoredName] = set()
         self._has_left_first_schema = False
 
     def sql(self, text: str, *arguments: Any, **options: Any) -> Any:
+        def run(inner: str) -> Any:
+            return self.sql(inner, *arguments, **options)
+
         raise_if_pending()
         statement = Statement(text)
         if scripts.is_script(statement):
-            result = scripts.run(statement, lambda inner: self.sql(inner, *arguments, **options))
+            result = scripts.run(statement, run)
             return self.nothing() if result is None else result
-        statement = dialect.portable(self._with_names_worked_out(statement, *arguments, **options))
+        statement = self.resolver.with_computed_names(statement, lambda name: scripts.value_of(name, run))
+        statement = dialect.portable(statement)
         if dialect.has_no_effect(statement):
             return self.nothing()
         dialect.must_run_locally(statement)
@@ -57,13 +63,13 @@ class Catalog:
             self._change_schema(statement)
             return self.nothing()
         if statement.starts(f"{CREATE_FUNCTION}|{DROP_FUNCTION}"):
-            self.change_function(self._qualified(statement))
+            self.change_function(self.resolver.qualified(statement))
             return self.nothing()
         if statement.starts("ALTER VIEW"):
             statement = self._redefined(statement)
         if statement.starts("SHOW (TABLES|VIEWS|SCHEMAS|DATABASES)"):
             self.register_all()
-        statement = dialect.delete_by_overwrite(self._qualified(statement))
+        statement = dialect.delete_by_overwrite(self.resolver.qualified(statement))
         return self._run(statement, *arguments, **options)
 
     def execute(self, statement: Statement, target: StoredName | None, *arguments: Any, **options: Any) -> Any:
@@ -75,7 +81,7 @@ class Catalog:
 
     def change_function(self, statement: Statement) -> None:
         def create(function: SqlFunction) -> None:
-            self._register_for(function)
+            self.resolver.register_for(function)
             self.execute(function.definition, None).collect()
 
         if statement.starts(CREATE_FUNCTION):
@@ -92,7 +98,10 @@ class Catalog:
 
     def resolve(self, name: str, creating: bool = False) -> str:
         """The engine's name for one that was given to the DataFrame API."""
-        return self._resolve(name_parts(name), creating) or name
+        parts = name_parts(name)
+        if creating and (table := self.names.stored(parts)):
+            self.changed.add(table)
+        return self.resolver.name(parts, creating) or name
 
     def has_schema(self, name: str) -> bool:
         return (self.warehouse.tables / self.names.schema_folder(name_parts(name))).is_dir()
@@ -105,7 +114,7 @@ class Catalog:
 
     def register_all(self) -> None:
         for table in self.warehouse.listing():
-            self._register(table)
+            self.resolver.register(table)
 
     def drop(self, table: StoredName) -> None:
         """Both engines would keep the files, and hand the old rows to the next table of that name."""
@@ -121,7 +130,7 @@ class Catalog:
             return self.execute(statement, None, *arguments, **options)
         if statement.starts(CREATE_TEMPORARY_VIEW):
             view = name.parts[-1].lower()
-            if any(list(each.parts) == [view] for each in statement.tables[1:]):
+            if any(each.parts == (view,) for each in statement.tables[1:]):
                 raise LocalError(f"[RECURSIVE_VIEW] the temporary view `{view}` cannot read itself")
             result = self.execute(statement, None, *arguments, **options)
             self.names.temporary_views.add(view)
@@ -183,7 +192,7 @@ class Catalog:
         parts = _schema_named_by(statement)
         if statement.starts("CREATE"):
             self.registry.add_schema(self.names.schema_folder(parts), self.send, creating=True)
-        elif statement.word(1) == "CATALOG":
+        elif statement.head and statement.head.role == "used catalog":
             self.names.catalog, self.names.schema = parts[0], DEFAULT_SCHEMA
             if self._has_left_first_schema:  # Or the engine would still find short names in the last catalog.
                 self.send(f"USE DATABASE {quoted(self.FIRST_SCHEMA)}")
@@ -194,81 +203,6 @@ class Catalog:
             self.names.catalog, self.names.schema = [self.names.catalog, *parts][-2:]
             self._has_left_first_schema = True
 
-    def _with_names_worked_out(self, statement: Statement, *arguments: Any, **options: Any) -> Statement:
-        """Puts in the session's catalog and schema, and the names that IDENTIFIER computes."""
-        if not statement.starts(f"{CREATE_VIEW}|{CREATE_FUNCTION}"):  # These ask when they are read.
-            current = {
-                "CURRENT_CATALOG": self.names.catalog or "spark_catalog",
-                "CURRENT_SCHEMA": self.names.schema,
-                "CURRENT_DATABASE": self.names.schema,
-            }
-            for function, name in current.items():
-                calls = [at for at in statement.places(function) if statement.words[at + 1 : at + 3] == ["(", ")"]]
-                statement = statement.edited((at, at + 3, literal(name)) for at in calls)
-        for at in reversed(statement.places("IDENTIFIER")):
-            is_call = statement.word(at + 1) == "(" and statement.word(at - 1) != "."
-            if is_call and not statement.name_at(at):
-                after = statement.after_group(at + 1)
-                name = self.sql(f"SELECT {statement.part(at + 1, after)} AS name", *arguments, **options).collect()
-                statement = statement.edited([(at, after, quoted(*name_parts(name[0][0] or "")))])
-        return statement
-
-    def _qualified(self, statement: Statement) -> Statement:
-        """Registers what a statement names, and gives it the engine's names."""
-        edits = []
-        renamed = {}
-        for mention in statement.tables:
-            if name := self._engine_name(statement, mention):
-                edits.append((mention.first, mention.after, name))
-                if len(mention.parts) == 3:
-                    renamed[tuple(map(str.lower, mention.parts))] = name
-        edits += _columns_named_in_full(statement, renamed)
-        statement = self.functions.qualified(statement.edited(edits))
-        for function in self.functions.called_by(statement):
-            self._register_for(function)
-        return statement
-
-    def _register_for(self, function: SqlFunction) -> None:
-        if len(function.parts) > 1:
-            self.registry.add_schema(function.parts[0], self.send)
-        for mention in function.definition.tables:
-            self._engine_name(function.definition, mention)
-
-    def _engine_name(self, statement: Statement, mention: Mention) -> str | None:
-        parts = list(mention.parts)
-        if parts[0].lower() in FILE_FORMATS and "/" in parts[-1]:
-            must_exist(parts[-1])
-            return None
-        if mention != statement.target or statement.starts(CREATE_FUNCTION):
-            is_function = statement.word(mention.after) == "("
-            return None if is_function else self._resolve(parts)
-        if statement.starts(CREATE_TEMPORARY_VIEW):
-            return quoted(parts[-1].lower())
-        # What is about to be replaced or dropped may no longer be readable.
-        is_going = statement.starts(f"{CREATE_VIEW}|DROP")
-        return self._resolve(parts, statement.starts("CREATE|REPLACE"), register=not is_going)
-
-    def _resolve(self, parts: list[str], creating: bool = False, register: bool = True) -> str | None:
-        if creating and self.names.is_temporary(parts):  # A temporary view hides a table only from readers.
-            parts = [self.names.schema, *parts]
-        table = self.names.stored(parts)
-        if not table:
-            return quoted(parts[0].lower()) if len(parts) == 1 else None
-        if creating:
-            must_suit_a_folder(table.name)
-            self.registry.add_schema(table.schema, self.send, creating=table.schema == DEFAULT_SCHEMA)
-            self.changed.add(table)
-        if self.warehouse.has(table):
-            self.registry.add_schema(table.schema, self.send)
-            if register:
-                self._register(table)
-        elif len(parts) == 1 and not creating:
-            return None  # It may be no table at all, so the engine judges it as written.
-        return quoted(*table)
-
-    def _register(self, table: StoredName) -> None:
-        self.registry.add(table, self.send, lambda view: self.execute(self._qualified(Statement(view)), None).collect())
-
 
 def already_known(frame: Any, rows: list[Any]) -> Any:
     """Saves a DataFrame the trip to the engine for rows that are at hand. A load would make a dozen such trips."""
@@ -277,27 +211,12 @@ def already_known(frame: Any, rows: list[Any]) -> Any:
 
 
 def _schema_named_by(statement: Statement) -> list[str]:
-    first = 1
-    if statement.word(first) in ("CATALOG", "SCHEMA", "DATABASE"):
-        first += 1
-    if statement.word(first) == "IF":
-        first += len(["IF", "NOT", "EXISTS"])
-    if mention := statement.name_at(first):
-        return [part.lower() for part in mention.parts]
-    if statement.word(first).startswith(("'", '"')):  # As in USE CATALOG 'main'.
-        return [statement.word(first)[1:-1].lower()]
+    first = statement.head.after if statement.head else 0
+    if statement.tokens.is_string(first):  # As in USE CATALOG 'main'.
+        return name_parts(statement.tokens.string(first).lower())
+    if name := statement.name_at(first):
+        return [part.lower() for part in name.parts]
     raise LocalError(f"expected a name in: {statement.text}")
-
-
-def _columns_named_in_full(statement: Statement, renamed: dict[tuple[str, ...], str]) -> list[tuple[int, int, str]]:
-    """The edits that make `catalog.schema.table.column` follow its table to the engine's name."""
-    edits = []
-    for dot in statement.places(".") if renamed else ():
-        name = statement.name_at(dot - 1)
-        table = name and renamed.get(tuple(map(str.lower, name.parts[:3])))
-        if table and statement.word(dot + 4) == ".":
-            edits.append((dot - 1, dot + 4, table))
-    return edits
 
 
 def _must_suit_what_exists(statement: Statement, name: str, is_view: bool) -> None:

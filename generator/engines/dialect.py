@@ -1,8 +1,8 @@
 """The statements of Databricks SQL that both local engines lack: ignored, refused, or put another way."""
 
 from generator.engines.errors import LocalError, needs_databricks
-from generator.runtime.sql import plain_quotes
-from generator.sql.tokens import Statement
+from generator.sql.blanks import doubled_quotes, edited
+from generator.sql.editable import Statement
 
 CREATE_VIEW = r"CREATE (OR REPLACE )?VIEW"
 CREATE_TEMPORARY_VIEW = r"CREATE (OR REPLACE )?TEMP(ORARY)? VIEW"
@@ -20,6 +20,8 @@ _ONLY_ON_DATABRICKS = {
     r"(CREATE (OR (REPLACE|REFRESH) )?|REFRESH )STREAMING TABLE": "streaming tables",
     r"CREATE (OR REPLACE )?PROCEDURE|CALL": "procedures",
     r"CREATE (EXTERNAL )?VOLUME": "CREATE VOLUME",
+    r"CREATE (OR REPLACE )?GLOBAL": "global temporary views",
+    r"CREATE (OR REPLACE )?TEMP(ORARY)? TABLE": "temporary tables",
     r"UNDROP": "UNDROP",
 }
 _FUNCTIONS_ONLY_ON_DATABRICKS = ("READ_FILES", "CLOUD_FILES", "READ_KAFKA", "AI_QUERY", "IS_ACCOUNT_GROUP_MEMBER")
@@ -36,7 +38,7 @@ def must_run_locally(statement: Statement) -> None:
         if statement.starts(start):
             raise needs_databricks(what)
     for function in _FUNCTIONS_ONLY_ON_DATABRICKS:
-        if any(statement.word(at + 1) == "(" for at in statement.places(function)):
+        if statement.calls(function):
             raise needs_databricks(function.lower())
     if any(statement.word(at + 1) == "." for at in statement.places("INFORMATION_SCHEMA")):
         raise needs_databricks("queries on information_schema")
@@ -65,27 +67,22 @@ def delete_by_overwrite(statement: Statement) -> Statement:
 
 
 def _quotes(statement: Statement) -> Statement:
-    edits = []
-    for index, token in enumerate(statement.tokens):
-        if "''" in token.text:
-            edits.append((index, index + 1, plain_quotes(token.text)))
-    return statement.edited(edits)
+    quotes = doubled_quotes(statement.tokens, 0, len(statement.words)) if statement.words else []
+    if not quotes:
+        return statement
+    return Statement(edited(statement.text, 0, len(statement.text), quotes).text)
 
 
 def _cached_query(statement: Statement) -> Statement:
     """`CACHE TABLE name AS query` also makes a temporary view."""
-    if not statement.starts("CACHE (LAZY )?TABLE"):
-        return statement
-    name = statement.name_at(statement.words.index("TABLE") + 1)
-    if not name:
+    name = statement.target
+    if not (name and statement.starts("CACHE")):
         return statement
     query = name.after
     if statement.word(query) == "OPTIONS":
         query = statement.after_group(query + 1)
     if statement.word(query) == "AS":
         query += 1
-    if not statement.word(query):
-        return statement
     return Statement(f"CREATE TEMPORARY VIEW {statement.part(name.first, name.after)} AS {statement.part(query)}")
 
 

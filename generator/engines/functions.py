@@ -8,7 +8,7 @@ from generator.engines.errors import LocalError, needs_databricks
 from generator.engines.folder import StoredName, WarehouseFolder, replace_text
 from generator.engines.names import SessionNames, must_suit_a_folder
 from generator.runtime.sql import quoted
-from generator.sql.tokens import Mention, Statement
+from generator.sql.editable import Mention, Statement
 
 CREATE_FUNCTION = r"CREATE (OR REPLACE )?(TEMP(ORARY)? )?FUNCTION"
 DROP_FUNCTION = r"DROP (TEMP(ORARY)? )?FUNCTION"

@@ -18,7 +18,7 @@ from generator.engines.sail_variables import ABOUT_VARIABLES, SailVariables
 from generator.engines.sail_views import SailViews
 from generator.runtime.column_types import column_types
 from generator.runtime.sql import literal, name_parts, quoted
-from generator.sql.tokens import Mention, Statement
+from generator.sql.editable import Mention, Statement
 
 _NO_PROPERTY = "named_struct('key', '', 'value', '')"
 
@@ -65,7 +65,7 @@ class SailCatalog(Catalog):
 
     def change_function(self, statement: Statement) -> None:
         def plan_a_call(function: SqlFunction) -> None:
-            self._register_for(function)
+            self.resolver.register_for(function)
             self.fields(self._for_sail(Statement(inlining.trial(function))).text)
 
         if statement.starts(CREATE_FUNCTION):
@@ -178,7 +178,7 @@ class SailCatalog(Catalog):
         present = {name.lower() for name in self.spark.table(quoted(*target)).columns}
         nulls = []
         for item in statement.items(first, after):
-            name = statement.tokens[item.start].text
+            name = statement.tokens.spelling(item.start)
             if name_parts(name)[0].lower() in present:
                 raise LocalError(f"[FIELD_ALREADY_EXISTS] {'.'.join(target)} already has the column {name}")
             end = next((index for index in item[2:] if statement.words[index] == "COMMENT"), item.stop)

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterator
 
 from generator.engines.dialect import CREATE_TABLE
-from generator.sql.tokens import Statement
-
-#: From a token up to another, the text that takes their place.
-_Edit = tuple[int, int, str]
+from generator.sql.editable import Replacement, Statement
 
 #: How a generated load picks its deliveries, as the words of a statement.
 _DELIVERED = re.compile(r"WHERE LOAD_TS BETWEEN (CAST \( '[^']*' AS TIMESTAMP \) AND ?){2}")
@@ -42,14 +39,13 @@ def _with_before_insert(statement: Statement) -> Statement:
     return Statement(f"{statement.part(insert, select)} {statement.part(0, insert)} {statement.part(select)}")
 
 
-def _table_as_query(statement: Statement) -> Iterator[_Edit]:
-    for at in statement.places("TABLE"):
-        is_query = statement.word(at - 1) in ("", "AS", "(", "UNION", "ALL", "DISTINCT", "EXCEPT", "INTERSECT")
-        if is_query and any(mention.first == at + 1 for mention in statement.tables):
-            yield at, at + 1, "SELECT * FROM"
+def _table_as_query(statement: Statement) -> Iterator[Replacement]:
+    for place in statement.table_places:
+        if place.is_query:
+            yield place.first - 1, place.first, "SELECT * FROM"
 
 
-def _like_table(statement: Statement) -> Iterator[_Edit]:
+def _like_table(statement: Statement) -> Iterator[Replacement]:
     if statement.starts(CREATE_TABLE) and statement.target and statement.word(statement.target.after) == "LIKE":
         like = statement.target.after
         source = statement.name_at(like + 1)
@@ -57,7 +53,7 @@ def _like_table(statement: Statement) -> Iterator[_Edit]:
             yield like, source.after, f"AS SELECT * FROM {statement.part(source.first)} LIMIT 0"
 
 
-def _delivery_range(statement: Statement) -> Iterator[_Edit]:
+def _delivery_range(statement: Statement) -> Iterator[Replacement]:
     """Sail takes a column that a filter holds to one value for sorted, and then groups by it several times as slowly.
 
     So a wider range limits the files to read, and `least`, which it cannot see through, draws the exact line.
@@ -71,32 +67,29 @@ def _delivery_range(statement: Statement) -> Iterator[_Edit]:
             yield at, end, f"{wider} AND least(load_ts, {until}) = load_ts"
 
 
-def _raise_error(statement: Statement) -> Iterator[_Edit]:
+def _raise_error(statement: Statement) -> Iterator[Replacement]:
     """Spark marks such an error as the query's own, and genrun goes by that mark."""
-    for at in statement.places("RAISE_ERROR"):
-        if statement.word(at + 1) == "(":
-            end = statement.after_group(at + 1)
-            yield at + 1, at + 2, "(concat('[USER_RAISED_EXCEPTION] ', "
-            yield end - 1, end, "))"
+    for at in statement.calls("RAISE_ERROR"):
+        end = statement.after_group(at + 1)
+        yield at + 1, at + 2, "(concat('[USER_RAISED_EXCEPTION] ', "
+        yield end - 1, end, "))"
 
 
-def _describe(statement: Statement) -> Iterator[_Edit]:
+def _describe(statement: Statement) -> Iterator[Replacement]:
     if statement.starts("DESC(RIBE)?") and [mention.first for mention in statement.tables] == [1]:
         yield 0, 1, "DESCRIBE TABLE"
 
 
-def _pivot_column(statement: Statement) -> Iterator[_Edit]:
+def _pivot_column(statement: Statement) -> Iterator[Replacement]:
     """Sail wants `PIVOT (... FOR (column) IN ...)` even for one column."""
-    for pivot in statement.places("PIVOT"):
-        if statement.word(pivot + 1) != "(":
-            continue
+    for pivot in statement.calls("PIVOT"):
         for at in range(pivot, statement.after_group(pivot + 1)):
             column = statement.word(at) == "FOR" and statement.name_at(at + 1)
             if column and statement.word(column.after) == "IN":
                 yield column.first, column.after, f"({statement.part(column.first, column.after)})"
 
 
-def _table_clauses(statement: Statement) -> Iterator[_Edit]:
+def _table_clauses(statement: Statement) -> Iterator[Replacement]:
     """Drops clustering and `delta.` properties, which tune Databricks' storage, and makes a new table a Delta table."""
     if not statement.starts(f"{CREATE_TABLE}|ALTER TABLE") or not statement.target:
         return
@@ -118,10 +111,10 @@ def _table_clauses(statement: Statement) -> Iterator[_Edit]:
     if not statement.starts("ALTER") and not names_a_format:
         if statement.word(after) == "(":
             after = statement.after_group(after)
-        yield after - 1, after, f"{statement.tokens[after - 1].text} USING DELTA"
+        yield after - 1, after, f"{statement.tokens.spelling(after - 1)} USING DELTA"
 
 
-def _patterns(statement: Statement) -> Iterator[_Edit]:
+def _patterns(statement: Statement) -> Iterator[Replacement]:
     for at, word in enumerate(statement.words):
         if not _TAKE_A_PATTERN.fullmatch(word):
             continue
@@ -134,7 +127,7 @@ def _patterns(statement: Statement) -> Iterator[_Edit]:
             yield index, index + 1, ascii_only
 
 
-def _replacements(statement: Statement) -> Iterator[_Edit]:
+def _replacements(statement: Statement) -> Iterator[Replacement]:
     r"""In `regexp_replace`, Sail takes `$1x` for a group named `1x`, and knows no `\$` or `\\`."""
 
     def in_rust(found: re.Match[str]) -> str:
@@ -144,19 +137,19 @@ def _replacements(statement: Statement) -> Iterator[_Edit]:
 
     for at in statement.places("REGEXP_REPLACE"):
         for index in _argument(statement, at, 2):
-            text = statement.tokens[index].text
+            text = statement.tokens.spelling(index)
             escape = re.escape(_backslash_in(text))
             text = re.sub(rf"""{escape}(?P<escaped>{escape}|[^\\'"])|\$(?P<group>\d)(?=\w)""", in_rust, text)
             yield index, index + 1, text
 
 
-def _casts_to_text(statement: Statement) -> Iterator[_Edit]:
+def _casts_to_text(statement: Statement) -> Iterator[Replacement]:
     """Sail keeps a column's least and greatest number as the bounds of its text, and fails if "3" is above "149".
 
     It keeps no bounds through `concat`. Only `CAST(x AS STRING) AS name` is wrapped, so that columns keep their names.
     """
-    for at in statement.places("CAST"):
-        if statement.word(at + 1) == "(" and statement.word(at - 1) != "(":
+    for at in statement.calls("CAST"):
+        if statement.word(at - 1) != "(":
             end = statement.after_group(at + 1)
             if statement.words[end - 3 : end + 1] == ["AS", "STRING", ")", "AS"]:
                 yield at, at + 1, "concat(CAST"
@@ -170,8 +163,8 @@ def _argument(statement: Statement, function: int, position: int) -> list[int]:
     arguments = statement.items(function + 2, statement.after_group(function + 1) - 1)
     if position >= len(arguments):
         return []
-    depth = statement.tokens[function].depth + 1
-    return [index for index in arguments[position] if statement.tokens[index].depth == depth]
+    depth = statement.depths[function] + 1
+    return [index for index in arguments[position] if statement.depths[index] == depth]
 
 
 def _backslash_in(literal: str) -> str:

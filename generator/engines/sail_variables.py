@@ -2,7 +2,7 @@
 
 from generator.engines.errors import LocalError
 from generator.engines.scripts import RunSql, constants, declared_names
-from generator.sql.tokens import Statement
+from generator.sql.editable import Statement
 
 ABOUT_VARIABLES = r"DECLARE|SET VAR(IABLE)?|DROP TEMP(ORARY)? VAR(IABLE)?"
 

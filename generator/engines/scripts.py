@@ -6,12 +6,14 @@ from typing import Any
 
 from generator.engines.errors import LocalError, needs_databricks
 from generator.runtime.sql import literal
+from generator.sql.editable import Statement
 from generator.sql.lexer import Tokens
-from generator.sql.tokens import Statement
+from generator.sql.scripts import split
 
 #: Runs one statement in the session, and gives its DataFrame.
 RunSql = Callable[[str], Any]
 
+_NOT_VARIABLES = ("HANDLER", "CONDITION", "CURSOR")
 _ENDS_A_BODY = ("END", "ELSE", "ELSEIF", "")
 _OTHER_CONTROL_FLOW = ("FOR", "LOOP", "REPEAT", "CASE", "LEAVE", "ITERATE", "SIGNAL", "RESIGNAL", "GET")
 
@@ -52,6 +54,10 @@ def run(script: Statement, sql: RunSql) -> Any:
     return execution.result
 
 
+def value_of(expression: str, sql: RunSql) -> Any:
+    return sql(f"SELECT ({expression}) AS value").collect()[0][0]
+
+
 def constants(query: str, sql: RunSql) -> list[str]:
     """The values of a query's one row, as SQL that keeps their types. No row counts as nulls."""
     frame = sql(query)
@@ -88,9 +94,13 @@ def declared_names(declare: Statement) -> tuple[list[str], int]:
 
 
 class _ScriptReader:
+    """Nests the pieces of a block by the words of control flow between them."""
+
     def __init__(self, script: Statement) -> None:
         self.script = script
         self.at = 0
+        #: Where each plain statement and each condition starts, and where it ends.
+        self.ends = {piece.first: piece.after for piece in next(split(script.tokens)).pieces}
 
     def step(self) -> _Step:
         if self.script.word(self.at + 1) == ":":  # A label.
@@ -133,12 +143,9 @@ class _ScriptReader:
         return _If(branches)
 
     def _plain(self) -> Statement:
-        end = self.script.find(";", start=self.at) or len(self.script.words)
-        statement = Statement(self.script.part(self.at, end))
-        if statement.starts(r"DECLARE ((EXIT|CONTINUE) HANDLER|\S+ (CONDITION|CURSOR))"):
+        if self.script.word(self.at) == "DECLARE" and self.script.word(self.at + 2) in _NOT_VARIABLES:
             raise needs_databricks("handlers, conditions and cursors in a script")
-        self.at = end + 1
-        return statement
+        return Statement(self._piece(";"))
 
     def _steps(self) -> list[_Step]:
         steps = []
@@ -147,14 +154,15 @@ class _ScriptReader:
         return steps
 
     def _condition(self, closer: str) -> str:
-        """The text from the keyword at hand to `closer`. A CASE inside it has a THEN of its own."""
-        first, open_cases = self.at + 1, 0
-        while (word := self.script.word(self.at)) and (word != closer or open_cases):
-            open_cases += (word == "CASE") - (word == "END")
-            self.at += 1
-        condition = self.script.part(first, self.at)
+        self.at += 1
+        return self._piece(closer)
+
+    def _piece(self, closer: str) -> str:
+        first = self.at
+        self.at = self.ends.get(first, first)
+        text = self.script.part(first, self.at)
         self.expect(closer)
-        return condition
+        return text
 
     def _end(self, *words: str) -> None:
         for word in ("END", *words):
@@ -193,7 +201,7 @@ class _ScriptRun:
                 self.sql(f"DROP TEMPORARY VARIABLE `{self.variables.pop()}`").collect()
 
     def _holds(self, condition: str) -> bool:
-        return bool(self.sql(f"SELECT ({condition}) AS holds").collect()[0][0])
+        return bool(value_of(condition, self.sql))
 
     def _plain(self, statement: Statement) -> None:
         if statement.starts("DECLARE"):
@@ -216,7 +224,7 @@ class _ScriptRun:
 def _execute_immediate(statement: Statement, sql: RunSql) -> Any:
     using = statement.find("USING") or len(statement.words)
     into = statement.find("INTO") or using
-    text = sql(f"SELECT {statement.part(2, into)} AS text").collect()[0][0]
+    text = value_of(statement.part(2, into), sql)
     if not isinstance(text, str):
         raise LocalError("[INVALID_EXPR_TYPE_FOR_QUERY_EXECUTE_IMMEDIATE] EXECUTE IMMEDIATE needs text")
     text = _with_values(text, _arguments(statement, using + 1, sql))

@@ -1,7 +1,7 @@
 """Reads a load's SQL into the outline of each statement."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from generator.diagnostics.codes import Code
 from generator.runtime.sql import name_parts, quoted
@@ -49,6 +49,11 @@ def read_statements(text: str, infer: bool = True, functions: Collection[str] = 
     return outlines
 
 
+def is_path(parts: Sequence[str]) -> bool:
+    """Whether a name is that of files, not of a table."""
+    return len(parts) == 2 and parts[0].lower() in _FILE_FORMATS and bool(re.search("[/:]", parts[1]))
+
+
 class _Session:
     """What earlier statements have done to the meaning of names."""
 
@@ -71,8 +76,7 @@ class _Session:
         if len(parts) == 1:
             return parts[0] in self.temporary
         if len(parts) == 2:
-            is_path = parts[0] in _FILE_FORMATS and re.search("[/:]", parts[1])
-            return bool(is_path) or parts[0] == _GLOBAL_TEMPORARY_VIEWS
+            return is_path(parts) or parts[0] == _GLOBAL_TEMPORARY_VIEWS
         return False
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from generator.engines.errors import LocalError
+from generator.sql.lexer import BadSql
 from tests.local_runs import ENGINE
 
 pytestmark = pytest.mark.on_spark
@@ -60,9 +61,9 @@ def test_a_script_that_cannot_run_here_changes_nothing(spark):
         "for r as select 1 do select 1; end for; end": "only Databricks runs FOR",
         "declare exit handler for sqlexception select 1; end": "only Databricks runs handlers",
         "if true then select 1; end": "PARSE_SYNTAX_ERROR",
-        "select 1;": "PARSE_SYNTAX_ERROR",
+        "select 1;": "this BEGIN has no END",
     }.items():
-        with pytest.raises(LocalError, match=message):
+        with pytest.raises((LocalError, BadSql), match=message):
             run(spark, f"begin create view s.made as select 1 as a; {rest}")
     assert not spark.catalog.tableExists("s.made")
 

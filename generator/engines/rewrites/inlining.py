@@ -9,7 +9,7 @@ from generator.engines.errors import LocalError, needs_databricks, needs_spark
 from generator.engines.functions import Functions, SqlFunction
 from generator.engines.rewrites.probe import Probe, aliases_of, readers_around
 from generator.engines.rewrites.tree import by_position, cast, enclosed, is_random, named, own_columns, parse
-from generator.sql.tokens import Statement
+from generator.sql.editable import Statement
 
 #: Rewrites a tree in place, given the SQL of the names in it that are no columns.
 Rewrite = Callable[[exp.Expr, Mapping[str, str]], None]

@@ -13,7 +13,7 @@ from generator.engines.functions import Functions
 from generator.engines.rewrites import clauses, inlining, stars, typing_rules, values
 from generator.engines.rewrites.probe import Fields, Probe
 from generator.engines.rewrites.tree import function_name, has_lost_a_value, named, own_nodes, parse, write
-from generator.sql.tokens import Statement
+from generator.sql.editable import Statement
 
 _SelectRule = Callable[[exp.Select, Probe], None]
 _ValueRule = Callable[[exp.Expr, Probe], exp.Expr | None]
@@ -132,7 +132,7 @@ def query_start(statement: Statement) -> int | None:
         return None
     for at in range(statement.target.after, len(statement.words)):
         word = statement.word(at + 1) if statement.word(at) == "(" else statement.word(at)
-        if not statement.tokens[at].depth and word in _STARTS_A_QUERY and statement.word(at - 1) != "DISTINCT":
+        if not statement.depths[at] and word in _STARTS_A_QUERY and statement.word(at - 1) != "DISTINCT":
             return at
     return None
 
@@ -227,15 +227,15 @@ def _respell_named_queries(tree: exp.Expr) -> None:
 
 def _has_foldable_pipes(statement: Statement) -> bool:
     """Whether there are pipes. Raises if sqlglot might change what they mean."""
-    pipes = [at for at in range(len(statement.words)) if statement.part(at, at + 2).startswith("|>")]
+    pipes = list(statement.places("|>"))
     if not pipes:
         return False
     operators = ""
     for at in pipes:
-        word = statement.word(at + 1 + (statement.word(at) == "|"))
+        word = statement.word(at + 1)
         operators += "JOIN " if word in _JOIN_WORDS else f"{word} "
     is_one_chain = statement.word(query_start(statement) or 0) == "FROM" and not any(
-        statement.tokens[at].depth for at in pipes
+        statement.depths[at] for at in pipes
     )
     if not (is_one_chain and _FOLDABLE_PIPES.fullmatch(operators)):
         raise needs_spark("these pipe operators")

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from sqlglot import ErrorLevel, exp, parse_one
 from sqlglot.errors import SqlglotError
 
-from generator.sql.tokens import Statement
+from generator.sql.editable import Replacement, Statement
+from generator.sql.lexer import Tokens
 
 DIALECT = "databricks"
 #: After a call, this comment has sqlglot keep the function's name and arguments.
@@ -52,8 +53,9 @@ def has_lost_a_value(text: str, written_back: str) -> bool:
     """Whether sqlglot dropped a part of a statement in reading it, going by its numbers and strings."""
 
     def literals(sql: str) -> Counter[str]:
-        words = Statement(sql).words
-        return Counter(word.strip("'\"") for word in words if word.isdigit() or _is_string(word))
+        tokens = Tokens(sql)
+        values = [word for at, word in enumerate(tokens.words) if word.isdigit() or tokens.is_string(at)]
+        return Counter(value.strip("'\"") for value in values)
 
     return bool(literals(text) - literals(written_back))
 
@@ -145,35 +147,32 @@ def enclosed(value: exp.Expr) -> exp.Expr:
     return exp.Paren(this=value.copy())
 
 
-def _disguises(statement: Statement) -> Iterator[tuple[int, int, str]]:
+def _disguises(statement: Statement) -> Iterator[Replacement]:
     # As a plain call, `array(1, 2)[0]` would be read as `array[0]`.
-    arrays = {statement.after_group(at + 1) - 1 for at in statement.places("ARRAY") if statement.word(at + 1) == "("}
+    arrays = {statement.after_group(at + 1) - 1 for at in statement.calls("ARRAY")}
     after = 0
-    for at, token in enumerate(statement.tokens):
+    for at in range(len(statement.words)):
+        token = statement.tokens.spelling(at)
         if at < after:
             continue
-        if token.text == ")" and at not in arrays:
+        if token == ")" and at not in arrays:
             yield at, at + 1, _PLAIN_CALL
-        elif _is_string(token.text) and re.search(r"""\\|^[rR]|.""|gen_hidden""", token.text):
-            yield at, at + 1, f"'gen_hidden_{_hex(token.text)}'"
+        elif statement.tokens.is_string(at) and re.search(r"""\\|^[rR]|.""|gen_hidden""", token):
+            yield at, at + 1, f"'gen_hidden_{_hex(token)}'"
         elif statement.word(at) == "INTERVAL" and (after := _after_interval(statement, at)) > at + 1:
             yield at, after, f"gen_hidden_{_hex(statement.part(at, after))}()"
 
 
 def _after_interval(statement: Statement, at: int) -> int:
     """The end of a literal such as `INTERVAL 1 DAY -2 HOURS`, `INTERVAL '1-2' YEAR TO MONTH` or `INTERVAL '1 day'`."""
-    after = at + 1 + _is_string(statement.word(at + 1))
+    after = at + 1 + statement.tokens.is_string(at + 1)
     for index in range(at + 1, len(statement.words)):
         word = statement.word(index)
         if _UNIT.fullmatch(word) and index > at + 1:
             after = index + 1
-        elif not (word.isdigit() or _is_string(word) or word in ("-", "+", ".", "TO")):
+        elif not (word.isdigit() or statement.tokens.is_string(index) or word in ("-", "+", ".", "TO")):
             break
     return after
-
-
-def _is_string(token: str) -> bool:
-    return token.endswith(("'", '"'))
 
 
 def _hex(text: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from generator.sql.tokens import Statement
+from generator.sql.editable import Statement
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,9 @@ from generator.sql.tokens import Statement
         ("delete from a where exists (select 1 from b);", "a b", "a"),
         ("describe extended identifier('a.' || 'b')", "a.b", None),
         ("select * from values (1.5, a.b), (30.50, c.d), (e.f) v(x, y), g, values 1.5, 2.5", "g", None),
+        ("restore a to version as of 1", "a", "a"),
+        ("from a |> join table_changes('b.' || 'c', 0) using (id) |> union all table d", "a b.c d", None),
+        ("select r'\\' from a /* /* from b */ from c */", "a", None),
         ("", "", None),
     ],
 )
