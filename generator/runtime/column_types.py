@@ -75,7 +75,9 @@ def holds(wide: str, narrow: str) -> bool:
     >>> holds("decimal(12,2)", "int"), holds("decimal(12,4)", "decimal(12,2)"), holds("double", "bigint")
     (True, False, False)
     """
-    if narrow in (wide, "void") or (narrow, wide) == ("float", "double") or (is_text(wide) and is_text(narrow)):
+    if narrow in (wide, "void"):  # A bare NULL has the type void.
+        return True
+    if (narrow, wide) == ("float", "double") or (is_text(wide) and is_text(narrow)):
         return True
     needed, room = digits(narrow), digits(wide)
     if needed and wide in FLOATS:
@@ -95,9 +97,7 @@ def widens(stored: str, wanted: str) -> bool:
         return stored in ("tinyint", "smallint", "int", "float")
     if wanted in WHOLE_NUMBERS:
         return stored in WHOLE_NUMBERS and holds(wanted, stored)
-    if wanted.startswith("decimal"):
-        return holds(wanted, _as_decimal(stored))
-    return (stored, wanted) == ("date", "timestamp_ntz")
+    return wanted.startswith("decimal") and holds(wanted, _as_decimal(stored))
 
 
 def widened_for(stored: str, given: str) -> str | None:
@@ -108,6 +108,8 @@ def widened_for(stored: str, given: str) -> str | None:
     """
     if widens(stored, given):
         return given
+    if "float" in (stored, given) and widens(stored, "double") and holds("double", given):
+        return "double"
     present, needed = digits(_as_decimal(stored)), digits(given)
     if not present or not needed:
         return None

@@ -59,9 +59,9 @@ def conversion(value: str, given: Any, wanted: str, before: str, after: str) -> 
     kind = type_name(given)
     if kind == wanted:
         return Conversion(value)
-    if holds(wanted, kind) or (kind == "boolean" and is_number(wanted)) or (is_text(kind) and wanted == "binary"):
+    if _never_changes(kind, wanted):
         return Conversion(f"CAST({value} AS {wanted})")
-    if kind == "binary" and is_text(wanted):
+    if kind == "binary" and is_text(wanted):  # Not all bytes are UTF-8.
         return Conversion(f"try_cast({value} AS {wanted})", f"hex({value})", before, after)
     if is_text(wanted):
         return Conversion(as_text(value, given))
@@ -90,12 +90,24 @@ def as_text(value: str, given: Any) -> str:
     return f"CAST({value} AS STRING)"
 
 
+def _never_changes(kind: str, wanted: str) -> bool:
+    if kind == "boolean" and is_number(wanted):
+        return True
+    if is_text(kind) and wanted == "binary":
+        return True
+    return holds(wanted, kind)
+
+
 def _exactly(value: str, text: str, kind: str, wanted: str) -> str:
+    """SQL for the value in the wanted type, or null where it would change. `text` is SQL for the value as text."""
     by_its_text = parsed(text, wanted, Notation())
     if (kind, wanted) == ("timestamp_ntz", "timestamp"):  # The session's zone may not have that time.
         return f"CASE WHEN CAST(CAST({value} AS timestamp) AS STRING) = {text} THEN CAST({value} AS timestamp) END"
     if kind in _TIMES and wanted in _TIMES:
         return round_trip(value, kind, wanted)
+    if is_text(kind) and wanted in FLOATS:
+        special = f"CASE WHEN {text} IN ('NaN', 'Infinity', '-Infinity') THEN CAST({text} AS {wanted}) END"
+        return f"coalesce({by_its_text}, {special})"
     if not is_number(kind):
         return by_its_text
     if wanted == "boolean":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .column_types import holds, members, type_name, widened_for
+from .column_types import holds, is_number, is_text, members, type_name, widened_for
 from .conversions import Conversion, conversion
 from .errors import RunError
 from .sql import literal, quoted
@@ -32,15 +32,8 @@ def fit(stored: DataFrame, rows: DataFrame) -> Fit:
         needed = _widenings(name, kind, field.dataType)
         if needed is not None:
             widenings.update(needed)
-            continue
-        mismatch = (
-            f"the table stores `{field.name}` as {type_name(kind)}, and the rows have {type_name(field.dataType)}"
-        )
-        advice = "cast it in the query, or give the load a new `table`"
-        if members(kind):
-            raise RunError(f"{mismatch}; {advice}")
-        before, after = literal(f'{mismatch}, of which "'), literal(f'" would not be kept exactly; {advice}')
-        conversions[field.name.lower()] = conversion(name, field.dataType, type_name(kind), before, after)
+        else:
+            conversions[field.name.lower()] = _value_by_value(field.name, field.dataType, kind)
     return Fit(conversions, widenings)
 
 
@@ -53,12 +46,32 @@ def require_exact(spark: SparkSession, view: str, conversions: Mapping[str, Conv
         raise RunError(row[0])
 
 
+def require_computable(rows: DataFrame) -> None:
+    """Works out every value and stores none, so that it fails where a write would."""
+    counts = [f"count({quoted(name)}) AS gen_{number}" for number, name in enumerate(rows.columns)]
+    rows.selectExpr(*counts).collect()
+
+
 def widen(spark: SparkSession, table: str, widenings: Mapping[str, str]) -> None:
     """No file is rewritten. The table feature is switched on only now, since older Delta readers lack it."""
     if widenings:
         spark.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('delta.enableTypeWidening' = 'true')").collect()
     for column, kind in widenings.items():
         spark.sql(f"ALTER TABLE {table} ALTER COLUMN {column} TYPE {kind}").collect()
+
+
+def _value_by_value(column: str, given: Any, stored: Any) -> Conversion:
+    kind = type_name(stored)
+    mismatch = f"the table stores `{column}` as {kind}, and the rows have {type_name(given)}"
+    advice = "cast it in the query, or give the load a new `table`"
+    if members(stored):
+        raise RunError(f"{mismatch}; {advice}")
+    before, after = literal(f'{mismatch}, of which "'), literal(f'" would not be kept exactly; {advice}')
+    found = conversion(quoted(column), given, kind, before, after)
+    if is_text(type_name(given)) and is_number(kind):
+        # Nobody has declared this text a number, and the postcode 01067 or the phone number +4930 is none.
+        return found._replace(value=f"CASE WHEN NOT {found.given} RLIKE '^([+]|-?0[0-9])' THEN {found.value} END")
+    return found
 
 
 def _widenings(path: str, stored: Any, given: Any) -> dict[str, str] | None:

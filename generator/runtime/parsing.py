@@ -95,6 +95,8 @@ def _timestamp(text: str, kind: str, pattern: str | None, time_zone: str) -> str
         clock = f"regexp_extract({text}, '^{_DAY}[T ]0?([0-9]+:[0-9]+)[0-9:.]*$', 1)"
         unmoved = f"{clock} IN ('', date_format({time}, 'H:mm'))"
         tests = [f"{text} RLIKE '^{_DAY}([T ][0-9]{{1,2}}:[0-9]{{2}}|$)'"]
+    if kind == "timestamp_ntz":  # A cast would drop an offset or a zone.
+        tests.append(f"{text} RLIKE '^{_DAY}([T ][0-9:.]+)?$'")
     if not pattern or "SSSSSSS" in pattern:
         tests.append(f"NOT {text} RLIKE '{_BELOW_MICROSECONDS}'")
     if unmoved and time_zone != "UTC":  # A time in the hour that the clocks skip in spring would move to the next.

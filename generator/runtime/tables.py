@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .column_types import column_types
 from .errors import RunError
-from .fitting import fit, require_exact, widen
+from .fitting import fit, require_computable, require_exact, widen
 from .sql import literal, quoted
 
 if TYPE_CHECKING:
@@ -135,6 +135,13 @@ def _definitions(columns: Mapping[str, str]) -> str:
     return ", ".join(f"{quoted(name)} {kind}" for name, kind in columns.items())
 
 
+def create_anew(spark: SparkSession, table: str, columns: Mapping[str, str], **options: Any) -> None:
+    """Leaves an empty table with these columns. Unlike dropping the table first, this keeps its grants."""
+    spark.sql(
+        f"CREATE OR REPLACE TABLE {table} ({_definitions(columns)}) USING DELTA{clauses(columns, **options)}"
+    ).collect()
+
+
 def _create(spark: SparkSession, table: str, columns: Mapping[str, str], **options: Any) -> None:
     create = f"CREATE TABLE IF NOT EXISTS {table} ({_definitions(columns)}) USING DELTA{clauses(columns, **options)}"
     despite_races(lambda: spark.sql(create).collect())
@@ -189,6 +196,8 @@ def _prepare(
         _create(spark, table, given, **options)
         columns = given
     else:
+        if widenings or values.keys() - {name.lower() for name in stored.columns}:
+            require_computable(rows)
         widen(spark, table, widenings)
         columns = _add_columns(spark, table, column_types(spark.table(table) if widenings else stored), given)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
-from .column_types import is_number, is_text, type_name
+from .column_types import FLOATS, is_number, is_text, type_name
 from .conversions import Conversion, as_text, conversion, converted, trimmed
 from .deliveries import load_time, timestamp
 from .fields import ORIGIN, Fields
@@ -69,10 +69,20 @@ def _conversion(
         return literal(f'" in the column `{name}` is no {what}')
 
     before, pattern = f"{ORIGIN}, ': \"'", notation.formats.get(column)
-    if wanted == "string" or (wanted == "binary" and not source.is_text) or not (is_text(kind) or pattern):
+    if not _is_parsed(source, kind, wanted, pattern):
         return conversion(value, given, wanted, before, is_no(f"{wanted}; declare a type that holds it exactly"))
     what = expected(wanted, notation, pattern) if source.is_text or pattern else wanted
     return Conversion(parsed(text, wanted, notation, pattern, time_zone), text, before, is_no(what))
+
+
+def _is_parsed(source: Source, kind: str, wanted: str, pattern: str | None) -> bool:
+    """Whether a value is read from its text, with the stage's marks, patterns and time zone."""
+    if wanted == "string":
+        return False
+    if source.is_text or pattern:
+        return True
+    # None of those bears on bytes or floats of a typed source, and `conversion` also keeps their spaces and NaN.
+    return is_text(kind) and wanted not in ("binary", *FLOATS)
 
 
 def _warn_of_gaps(table: GeneratedTable, fields: Fields) -> None:
