@@ -1,4 +1,4 @@
-"""What a cold build costs, beside lakehouse-plumber on the same warehouse, and how that grows with the loads.
+"""What a build costs, cold and after one edit, beside lakehouse-plumber on the same warehouse.
 
 python -m venv .venv-lhp && .venv-lhp/bin/pip install lakehouse-plumber==0.9.3
 python -m benchmarks.build --lhp .venv-lhp/bin/lhp
@@ -7,18 +7,21 @@ python -m benchmarks.build --lhp .venv-lhp/bin/lhp
 import argparse
 import compileall
 import os
-import random
 import statistics
 import subprocess
 import sys
 import tempfile
+import textwrap
+import time
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import generator
+from benchmarks.warehouses import Load, SqlWriter, long_sql, short_sql, warehouse
 
-BATCHES = 6
-LAYERS_A_BATCH = 4
+GEN = str(Path(sys.executable).with_name("gen"))
 NO_TELEMETRY = {"LHP_TELEMETRY": "off", "DO_NOT_TRACK": "1"}
 FLOWGROUP = """\
 pipeline: {batch}
@@ -31,114 +34,112 @@ actions:
       catalog: shop
       schema: {batch}
       table: {name}
-      sql: "{sql}"
+      sql: |
+{sql}
 """
 
 
-class Load(NamedTuple):
-    name: str
-    batch: str
-    reads: list["Load"]
-
-    def sql(self, catalog: str = "") -> str:
-        if not self.reads:
-            return "select 1 as id, 2 as amount"
-        first, *others = (f"{catalog}{load.batch}.{load.name}" for load in self.reads)
-        joins = "".join(f" join {table} t{index} on t{index}.id = t.id" for index, table in enumerate(others))
-        return f"select t.id, sum(t.amount) as amount from {first} t{joins} group by t.id"
-
-
 class Cost(NamedTuple):
-    cpu: float
+    #: Those of worker processes included.
+    cpu_seconds: float
+    seconds: float
+    #: Of the largest process.
     mebibytes: float
 
 
-def warehouse(size: int) -> list[Load]:
-    """Equal layers, in which each load reads one to three loads of the layer before."""
-    chance, layers = random.Random(1), BATCHES * LAYERS_A_BATCH
-    loads: list[Load] = []
-    before: list[Load] = []
-    for layer in range(layers):
-        before = [
-            Load(
-                f"load_{n}",
-                f"batch{layer // LAYERS_A_BATCH}",
-                chance.sample(before, min(len(before), chance.randint(1, 3))),
-            )
-            for n in range(layer * size // layers, (layer + 1) * size // layers)
-        ]
-        loads += before
-    return loads
-
-
-def lay_out(folder: Path, files: dict[str, str]) -> None:
+def lay_out(scratch: Path, files: dict[str, str]) -> Path:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
+    return folder
 
 
-def cost(scratch: Path, files: dict[str, str], commands: list[list[str]], output: str, expected: int) -> Cost:
-    """CPU seconds, those of worker processes included, and the peak memory of the commands in a new folder."""
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    lay_out(folder, files)
+def cost(folder: Path, *commands: list[str]) -> Cost:
+    # Each folder has a cache of its own, so its first build is cold.
+    environment = os.environ | NO_TELEMETRY | {"XDG_CACHE_HOME": f"{folder}.cache"}
     os.sync()
-    cpu = peak = 0.0
+    cpu_seconds, mebibytes, began = 0.0, 0.0, time.perf_counter()
     for command in commands:
         with tempfile.TemporaryFile() as log:
-            process = subprocess.Popen(command, cwd=folder, env=os.environ | NO_TELEMETRY, stdout=log, stderr=log)
+            process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
             _, process.returncode, usage = os.wait4(process.pid, 0)
             if process.returncode:
                 log.seek(0)
                 sys.exit(f"{command} failed:\n{log.read().decode()[-2000:]}")
-        cpu, peak = cpu + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss / 1024)
-    if (written := len(list(folder.glob(output)))) != expected:
-        sys.exit(f"{commands[0]} wrote {written} files for {expected} loads")
-    return Cost(cpu, peak)
+        cpu_seconds += usage.ru_utime + usage.ru_stime
+        mebibytes = max(mebibytes, usage.ru_maxrss / 1024)
+    return Cost(cpu_seconds, time.perf_counter() - began, mebibytes)
 
 
-def gen_cost(scratch: Path, loads: list[Load]) -> Cost:
-    files = {f"metadata/{load.batch}/{load.name}.sql": load.sql() for load in loads}
-    gen = str(Path(sys.executable).with_name("gen"))
-    files["metadata/project.yml"] = "project: shop"
-    return cost(scratch, files, [[gen, "build"]], "bundle_out/notebooks/*/*.py", len(loads))
+def edit_one_line(file: Path) -> None:
+    file.write_text(file.read_text(encoding="utf-8").replace("as amount", "+ 12345 as amount", 1), encoding="utf-8")
 
 
-def lhp_cost(scratch: Path, loads: list[Load], lhp: str) -> Cost:
-    files = {
-        f"pipelines/{load.batch}/{load.name}.yaml": FLOWGROUP.format(
-            name=load.name, batch=load.batch, sql=load.sql("shop.")
-        )
-        for load in loads
-    }
-    files |= {"lhp.yaml": 'name: shop\nversion: "1.0"\n', "substitutions/dev.yaml": "dev:\n  catalog: shop\n"}
-    commands = [[lhp, "generate", "--env", "dev", "--no-bundle"], [lhp, "dag", "--format", "job"]]
-    return cost(scratch, files, commands, "generated/dev/*/load_*.py", len(loads))
+def check_output(folder: Path, pattern: str, loads: list[Load]) -> None:
+    """A tool that skipped work must not look fast."""
+    texts = [file.read_text(encoding="utf-8") for file in folder.glob(pattern)]
+    edited = sum("+ 12345" in text for text in texts)
+    if len(texts) != len(loads) or edited != 1:
+        sys.exit(f"{pattern}: {len(texts)} files for {len(loads)} loads, and {edited} with the edit")
+
+
+def gen_costs(scratch: Path, loads: list[Load], sql: SqlWriter) -> Iterator[tuple[str, Cost]]:
+    files = {f"metadata/{load.batch}/{load.name}.sql": sql(load, "") for load in loads}
+    folder = lay_out(scratch, files | {"metadata/project.yml": "project: shop"})
+    yield "gen, cold", cost(folder, [GEN, "build"])
+    edit_one_line(folder / list(files)[len(files) // 2])
+    yield "gen, after an edit", cost(folder, [GEN, "build"])
+    check_output(folder, "bundle_out/notebooks/*/*.py", loads)
+
+
+def lhp_costs(scratch: Path, loads: list[Load], sql: SqlWriter, lhp: str) -> Iterator[tuple[str, Cost]]:
+    files = {}
+    for load in loads:
+        text = FLOWGROUP.format(name=load.name, batch=load.batch, sql=textwrap.indent(sql(load, "shop."), " " * 8))
+        files[f"pipelines/{load.batch}/{load.name}.yaml"] = text
+    settings = {"lhp.yaml": 'name: shop\nversion: "1.0"\n', "substitutions/dev.yaml": "dev:\n  catalog: shop\n"}
+    folder = lay_out(scratch, files | settings)
+    commands = [lhp, "generate", "--env", "dev", "--no-bundle"], [lhp, "dag", "--format", "job"]
+    yield "lhp, cold", cost(folder, *commands)
+    edit_one_line(folder / list(files)[len(files) // 2])
+    yield "lhp, after an edit", cost(folder, *commands)
+    check_output(folder, "generated/dev/*/load_*.py", loads)
+
+
+def report(runs: dict[str, list[Cost]]) -> None:
+    medians = {name: statistics.median(run.cpu_seconds for run in costs) for name, costs in runs.items()}
+    for name, costs in runs.items():
+        line = f"{name:20} {medians[name]:6.2f} CPU s ({min(costs).cpu_seconds:.2f} to {max(costs).cpu_seconds:.2f})"
+        line += f", {statistics.median(run.seconds for run in costs):.2f} s"
+        line += f", {max(run.mebibytes for run in costs):.0f} MiB"
+        peer = name.replace("gen", "lhp")
+        if peer != name and peer in medians:
+            line += f"; lhp takes {medians[peer] / medians[name]:.1f} times the CPU"
+        print(line)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lhp", type=Path, help="lakehouse-plumber's command; without it, only gen is measured")
     parser.add_argument("--loads", type=int, default=3000)
+    parser.add_argument("--short", action="store_true", help="one line of SQL for each load, and not a hundred")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     # pip compiled lakehouse-plumber when it installed it, and does not compile an editable install.
     compileall.compile_dir(Path(generator.__file__).parent, quiet=1)
-    small, large = warehouse(arguments.loads), warehouse(arguments.loads * 10)
-    runs: dict[str, list[Cost]] = {}
+    loads, sql = warehouse(arguments.loads), short_sql if arguments.short else long_sql
+    runs: dict[str, list[Cost]] = defaultdict(list)
     # Nothing is removed until the end: the file system would charge the next command for it.
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory() as scratch:
         for _ in range(arguments.rounds):
-            runs.setdefault("gen", []).append(gen_cost(scratch, small))
-            runs.setdefault("gen, 10 x the loads", []).append(gen_cost(scratch, large))
+            costs = list(gen_costs(Path(scratch), loads, sql))
             if arguments.lhp:
-                runs.setdefault("lhp", []).append(lhp_cost(scratch, small, str(arguments.lhp.absolute())))
-    cpu = {name: statistics.median(run.cpu for run in costs) for name, costs in runs.items()}
-    print(f"{len(small)} loads, median of {arguments.rounds} rounds")
-    for name, costs in runs.items():
-        peak = max(run.mebibytes for run in costs)
-        spread = f"({min(costs).cpu:.2f} to {max(costs).cpu:.2f})"
-        print(f"{name:20} {cpu[name]:6.2f} CPU s {spread:18} {peak:5.0f} MiB  {cpu[name] / cpu['gen']:5.1f} x gen")
+                costs += lhp_costs(Path(scratch), loads, sql, str(arguments.lhp.absolute()))
+            for name, one in costs:
+                runs[name].append(one)
+    print(f"{len(loads)} loads, median of {arguments.rounds} rounds")
+    report(runs)
 
 
 if __name__ == "__main__":
