@@ -48,8 +48,9 @@ def require_exact(spark: SparkSession, view: str, conversions: Mapping[str, Conv
 
 def require_computable(rows: DataFrame) -> None:
     """Works out every value and stores none, so that it fails where a write would."""
-    counts = [f"count({quoted(name)}) AS gen_{number}" for number, name in enumerate(rows.columns)]
-    rows.selectExpr(*counts).collect()
+    # An engine counts a column that cannot be null without computing it.
+    lengths = [f"max(length(CAST({quoted(name)} AS STRING)))" for name in rows.columns]
+    rows.selectExpr(f"array({', '.join(lengths)}) AS lengths").collect()
 
 
 def widen(spark: SparkSession, table: str, widenings: Mapping[str, str]) -> None:

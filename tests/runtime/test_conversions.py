@@ -131,6 +131,7 @@ def test_other_typed_values(spark):
         ("boolean", "true", "int", 1),
         ("string", " 1.50 ", "decimal(9,1)", Decimal("1.5")),
         ("string", "1.55", "decimal(9,1)", None),
+        ("string", "-Infinity", "double", float("-inf")),
     ]
     values = [
         conversion(f"CAST(concat(v, '{text}') AS {given})", type_of(spark, given), wanted, "''", "''").value
@@ -160,6 +161,8 @@ def test_a_time_is_neither_cut_nor_moved(spark):
         ("timestamp", "d.M.yyyy HH:mm", "29.3.2026 01:30", "2026-03-29 01:30:00"),
         ("timestamp", "d.M.yyyy HH:mm", "29.3.2026 02:30", None),
         ("timestamp", "d.M.yyyy HH:mm", "soon", None),
+        ("timestamp_ntz", None, "2026-03-01T10:00:00.5", "2026-03-01 10:00:00.5"),
+        ("timestamp_ntz", None, "2026-03-01T10:00:00+02:00", None),
     ]
     values = [parsed("v", kind, Notation(), pattern, "Europe/Berlin") for kind, pattern, _, _ in cases]
     found = evaluate(spark, [case[2] for case in cases], *(f"CAST({value} AS STRING)" for value in values))
