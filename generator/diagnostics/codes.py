@@ -56,6 +56,8 @@ class Code(StrEnum):
     INVALID_MODEL = "invalid-model"
     INVALID_EXPECTATION = "invalid-expectation"
     HUB_LACKS_SOURCE = "hub-lacks-source"
+    PARTIAL_GROUPS = "partial-groups"
+    STEP_LEFT_OUT = "step-left-out"
 
     # Tables and order
     TWO_WRITERS = "two-writers"

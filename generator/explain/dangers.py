@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from generator.explain.differences import differences
+from generator.explain.differences import Difference, differences
 from generator.explain.forecast import Forecast
 from generator.jobs.fields import FAILURE
 from generator.jobs.job import Job
+from generator.loads.common.program import Program
 from generator.model.project import Workflow
 
 
@@ -84,10 +85,18 @@ def _in_loads(before: Forecast, after: Forecast) -> Iterator[Danger]:
                 cause = f"now writes {after.table(name) or 'no table'}"
             yield Danger("table_abandoned", name, f"`{name}` {cause}; {abandoned} keeps its rows, and goes stale")
         elif name in after.loads:
-            new_identity = after.compiled.warehouse.loads[name].program.identity
-            for difference in differences(load.program.identity, new_identity):
+            for difference in _identity_changes(load.program, after.compiled.warehouse.loads[name].program):
                 message = f"`{name}`: {difference}; the rows already stored were written the old way"
                 yield Danger("identity_changed", name, message)
+
+
+def _identity_changes(before: Program, after: Program) -> Iterator[Difference]:
+    yield from differences(before.identity, after.identity)
+    old_rules = {"the rule of the key": before.arguments.get("key_rules", {})}
+    new_rules = {"the rule of the key": after.arguments.get("key_rules", {})}
+    for one in differences(old_rules, new_rules):
+        if one.before is not None and one.after is not None:  # A source may come or go.
+            yield one
 
 
 def _home(forecast: Forecast, target: str) -> dict[str, Any]:

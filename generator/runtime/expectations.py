@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from .errors import RunError
@@ -56,6 +56,7 @@ class Verdict:
     findings: list[tuple[Expectation, int, str]]
     kept: DataFrame
     rejected: DataFrame | None = None
+    rejections: int = 0
 
 
 def check(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
@@ -64,43 +65,52 @@ def check(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
     if any(count and each.on_violation == FAIL for each, count, _ in findings):
         return Verdict(findings, rows)
 
-    types, names = {name.lower(): kind for name, kind in rows.dtypes}, list(map(quoted, rows.columns))
     by_row = [each for each in expectations if each.rule in ROW_RULES or each.on_violation == QUARANTINE]
-    flags = {f"genrun_breaks_{n}": each for n, each in enumerate(by_row)}
-    kept, rejected = rows, None
-    if flags:
-        flagged = rows.selectExpr(
-            "*", *(f"NOT coalesce({_holds(flags[flag], types)}, false) AS {flag}" for flag in flags)
-        )
-        counts = flagged.selectExpr(*(f"count(CASE WHEN {flag} THEN 1 END) AS {flag}" for flag in flags)).collect()[0]
-        findings += [(each, counts[flag], _rows(counts[flag])) for flag, each in flags.items()]
-    if aside := [flag for flag, each in flags.items() if each.on_violation == QUARANTINE]:
-        rules = ", ".join(f"CASE WHEN {flag} THEN {literal(str(flags[flag]))} END" for flag in aside)
-        breaks = " OR ".join(aside) if any(counts[flag] for flag in aside) else None
-        kept = (flagged.where(f"NOT ({breaks})") if breaks else rows).selectExpr(*names)
-        rejected = (flagged.where(breaks) if breaks else flagged.limit(0)).selectExpr(
-            f"concat_ws('; ', {rules}) AS rules", f"{_as_json(rows)} AS data"
-        )
-
+    verdict = _check_rows(rows, by_row) if by_row else Verdict([], rows)
+    findings += verdict.findings
     for each in expectations:
         if each.rule == "unique" and each not in by_row:
-            count = repeated(kept, each.columns).count()
+            count = repeated(verdict.kept, each.columns).count()
             findings.append((each, count, f"{count} repeated key{'s' * (count != 1)}"))
         elif each.rule == "row_count":
-            count = kept.count()
-            low, high = (count if each.setting.get(end) is None else int(each.setting[end]) for end in ("min", "max"))
-            findings.append((each, int(not low <= count <= high), _rows(count)))
-    return Verdict(findings, kept, rejected)
+            count, low, high = verdict.kept.count(), each.setting.get("min"), each.setting.get("max")
+            is_outside = (low is not None and count < int(low)) or (high is not None and count > int(high))
+            findings.append((each, int(is_outside), _rows(count)))
+    return replace(verdict, findings=findings)
+
+
+def _check_rows(rows: DataFrame, expectations: Sequence[Expectation]) -> Verdict:
+    types = {name.lower(): kind for name, kind in rows.dtypes}
+    flags = {f"genrun_breaks_{number}": each for number, each in enumerate(expectations)}
+    tests = [f"NOT coalesce({_holds(each, types)}, false) AS {flag}" for flag, each in flags.items()]
+    flagged = rows.selectExpr("*", *tests)
+    aside = [flag for flag, each in flags.items() if each.on_violation == QUARANTINE]
+    is_rejected = " OR ".join(aside) or "false"
+
+    counted = [f"count(CASE WHEN {flag} THEN 1 END) AS {flag}" for flag in flags]
+    counts = flagged.selectExpr(*counted, f"count(CASE WHEN {is_rejected} THEN 1 END) AS rejections").collect()[0]
+    findings = [(each, counts[flag], _rows(counts[flag])) for flag, each in flags.items()]
+    if not aside:
+        return Verdict(findings, rows)
+
+    broken = ", ".join(f"CASE WHEN {flag} THEN {literal(str(flags[flag]))} END" for flag in aside)
+    rejected = flagged.where(is_rejected).selectExpr(f"concat_ws('; ', {broken}) AS rules", f"{_as_json(rows)} AS data")
+    kept = flagged.where(f"NOT ({is_rejected})") if counts.rejections else rows
+    return Verdict(findings, kept.selectExpr(*map(quoted, rows.columns)), rejected, counts.rejections)
 
 
 def _as_json(rows: DataFrame) -> str:
     """Decimals and timestamps go as text, which every engine writes alike and no JSON reader rounds."""
-    values = (
-        f"CAST({quoted(name)} AS STRING) AS {quoted(name)}"
-        if kind.startswith(("decimal", "timestamp"))
-        else quoted(name)
-        for name, kind in rows.dtypes
-    )
+    in_utc = rows.sparkSession.conf.get("spark.sql.session.timeZone") in ("UTC", "Etc/UTC")
+    values = []
+    for name, kind in rows.dtypes:
+        column = quoted(name)
+        if kind == "timestamp" and not in_utc:  # Without its offset, a local time can be either of two instants.
+            values.append(f"date_format({column}, 'yyyy-MM-dd HH:mm:ss.SSSSSSxxx') AS {column}")
+        elif kind.startswith(("decimal", "timestamp")):
+            values.append(f"CAST({column} AS STRING) AS {column}")
+        else:
+            values.append(column)
     return f"to_json(struct({', '.join(values)}))"
 
 

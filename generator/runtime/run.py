@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from .errors import ExpectationFailed, RunError, headline
 from .expectations import FAIL, QUARANTINE, Expectation, check
 from .journal import EXPECTATIONS, READ, SETUP, TRANSFORM, WRITE, Journal
 from .python_loads import import_load
+from .quarantine import Rejected, quarantine_of
 from .settings import JobParameters, Namespace
 from .sql import CATALOG_MARK, SCHEMA_MARK, Sql, name_parts, quoted
 
@@ -42,8 +43,9 @@ class Run:
         self._journal, self._job, self._namespace = journal, job, namespace
         self._expected: dict[str, list[Expectation]] = {}
         self._unchecked: set[str] = set()
+        self._inputs: set[str] = set()  # The tables with rules that the load is known not to write.
         self._passed: dict[str, str] = {}  # An input with quarantined rows, and the view of its other rows.
-        self._rejected: dict[str, DataFrame] = {}
+        self._rejected: dict[str, Rejected] = {}  # By the table that they are from, until they are stored.
 
     def step(self, name: str, detail: str = "") -> AbstractContextManager[None]:
         """A timed part of the run. A failure inside it has `name` as its stage."""
@@ -120,8 +122,12 @@ class Run:
             return rows
         kept = self.checked(rows, table)
         if kept is not rows:
-            self._passed[_key(table)] = tables.as_view(kept)
+            self.stand_in(table, kept)
         return kept
+
+    def stand_in(self, table: str, rows: DataFrame) -> None:
+        """From now on, `{schema.table}` in SQL names these rows."""
+        self._passed[_key(table)] = tables.as_view(rows)
 
     def transform(self, query: str | Callable[[], DataFrame]) -> DataFrame:
         with self.step(TRANSFORM):
@@ -141,13 +147,16 @@ class Run:
                 self.record.expectations.append(result)
                 if count and each.on_violation == FAIL:
                     failures.append(f"{each}: {found}")
+                elif count and each.on_violation == QUARANTINE:
+                    self.warn(f"{table} breaks {each}: {found}, quarantined in {self._aside(table)}")
                 elif count:
-                    aside = f", quarantined in {self._aside(table)}" * (each.on_violation == QUARANTINE)
-                    self.warn(f"{table} breaks {each}: {found}{aside}")
+                    self.warn(f"{table} breaks {each}: {found}")
             if failures:
                 raise ExpectationFailed(f"{table} breaks {'; '.join(failures)}")
             if verdict.rejected is not None:
-                self._rejected[_key(table)] = verdict.rejected
+                where = {"load": self.record.load, "source": _key(table), names.DT: self.dt}
+                aside = self.name(self._aside(table))
+                self._rejected[_key(table)] = Rejected(self.spark, aside, verdict.rejected, verdict.rejections, where)
             return verdict.kept
 
     def write(
@@ -157,7 +166,7 @@ class Run:
         self._journal.must_be_open()
         table = self._own(table)
         rows = self.checked(rows, table)
-        with self._writing(table, mode):
+        with self._writing(), self.step(WRITE, table if mode == "table" else f"{table} ({mode})"):
             name, lacking = self._output(table), []
             if mode == "table":
                 tables.replace(self.spark, name, rows, **options)
@@ -179,17 +188,17 @@ class Run:
         if self.checked(rows, table) is not rows or self._passed:
             with self.step(EXPECTATIONS, table):
                 raise RunError("a view stores no rows, so it cannot quarantine any; use `fail` or `warn`")
-        with self._writing(table, "view"):
+        with self._writing(), self.step(WRITE, f"{table} (view)"):
             create = f"CREATE OR REPLACE VIEW {self._output(table)}{tables.clauses(comment=comment)}"
             self.spark.sql(f"{create} AS {self.filled(query)}").collect()
 
     def execute(self, statement: str) -> None:
         """Runs one statement for its effect."""
-        self._quarantine()
-        with self.step(WRITE, _opening_words(statement)):
+        written = _written_tables(statement)
+        with self._writing() if written else nullcontext(), self.step(WRITE, _opening_words(statement)):
             self._journal.lazy_query = False
             self.sql(statement).collect()
-            for parts in _written_tables(statement):
+            for parts in written:
                 schema = name_parts(self.table or "")[:-1] if len(parts) == 1 else []
                 _note(self.record.outputs, ".".join(schema + parts).lower())
 
@@ -197,9 +206,35 @@ class Run:
         """Runs `load(run)` of genloads/PATH.py, and writes the DataFrame that it returns, if any."""
         with self.step(SETUP, f"import {path}"):
             load = import_load(Path(self._job.get(names.LIB) or Path(__file__).parent.parent), path)
+        self.expects_only_inputs()
         rows = load(self)
         if rows is not None:
+            self.check_inputs()
             self.write(self.transform(lambda: rows))
+
+    def expects_only_inputs(self) -> None:
+        """Says that the rules so far are from the metadata, where any table but the load's own is an input."""
+        self._inputs = self._unchecked - {_key(self.table or "")}
+
+    def check_inputs(self) -> None:
+        """Checks the inputs that no `read` has met, while a failure still leaves every table as it was."""
+        for table in sorted(self._inputs & self._unchecked):
+            self._check_as_it_is(table)
+
+    @property
+    def quarantined_rows(self) -> int:
+        """How many rows wait to be stored in the quarantine."""
+        return sum(rejected.count for rejected in self._rejected.values())
+
+    def is_quarantine_stored(self) -> bool:
+        return all(rejected.is_stored for rejected in self._rejected.values())
+
+    def store_quarantine(self) -> None:
+        while self._rejected:
+            source, rejected = self._rejected.popitem()
+            with self.step(WRITE, self._aside(source)):
+                self._output(self._aside(source))
+                rejected.store()
 
     def leave_unchanged(self) -> None:
         """For a load that has nothing to write: no rule is checked."""
@@ -208,12 +243,15 @@ class Run:
     def finish(self) -> None:
         """Called by the block. Rules on tables that no `read` or `write` met are checked on the tables as they are."""
         for table in sorted(self._unchecked):
-            with self.step(READ, table):
-                rows = _analysed(self.spark.table(self.name(table)))
-            if self.checked(rows, table) is not rows:
-                with self.step(EXPECTATIONS, table):
-                    raise RunError(f"rows of {table} can be quarantined only by `run.read` or `run.write`")
-        self._quarantine()
+            self._check_as_it_is(table)
+        self.store_quarantine()
+
+    def _check_as_it_is(self, table: str) -> None:
+        with self.step(READ, table):
+            rows = _analysed(self.spark.table(self.name(table)))
+        if self.checked(rows, table) is not rows:
+            with self.step(EXPECTATIONS, table):
+                raise RunError(f"rows of {table} can be quarantined only by `run.read` or `run.write`")
 
     def _named(self, mark: str) -> list[str]:
         """What a name in braces stands for: the view of an input's rows that passed, or its place in this target."""
@@ -239,27 +277,33 @@ class Run:
             return name
         raise RunError("name a table, here or as `table=` of the block")
 
+    def _create_schema(self, table: str) -> None:
+        schema = self._namespace.parts(table)[:-1]
+        if schema and schema != self._namespace.parts(self.table or "")[:-1]:  # The block has made its own table's.
+            tables.create_schema(self.spark, quoted(*schema))
+
     def _output(self, table: str) -> str:
-        if table != self.table and len(parts := self._namespace.parts(table)) > 1:
-            tables.create_schema(self.spark, quoted(*parts[:-1]))
+        self._create_schema(table)
         _note(self.record.outputs, table)
         return self.name(table)
 
-    def _writing(self, table: str, mode: str) -> AbstractContextManager[None]:
-        self._quarantine()
-        return self.step(WRITE, table if mode == "table" else f"{table} ({mode})")
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Around a write. The quarantine follows it, so that a write that fails leaves both tables as they were."""
+        for table in sorted(self._inputs & self._unchecked):
+            # A rule that quarantines needs a `read`, which may yet come.
+            if all(each.on_violation != QUARANTINE for each in self._expected[table]):
+                self._check_as_it_is(table)
+        with ExitStack() as pins:
+            for source, rejected in self._rejected.items():
+                with self.step(EXPECTATIONS, f"set aside rows of {source}"):
+                    self._create_schema(self._aside(source))
+                    pins.enter_context(rejected.pinned())
+            yield
+            self.store_quarantine()
 
     def _aside(self, source: str) -> str:
-        return ".".join(name_parts(self.table or source)) + "_quarantine"
-
-    def _quarantine(self) -> None:
-        """Stores rejected rows. It waits for the first write, so that a rule that fails leaves nothing written."""
-        while self._rejected:
-            source, rows = self._rejected.popitem()
-            table = self._aside(source)
-            with self.step(WRITE, table):
-                where = {"load": self.record.load, "source": source, names.DT: self.dt}
-                tables.replace_slice(self.spark, self._output(table), rows, where)
+        return quarantine_of(self.table or source)
 
 
 def _opening_words(statement: str) -> str:

@@ -49,7 +49,7 @@ def declare(
     table = run.name()
     # The types count too, since a view would go on casting a widened column to the type that it had.
     digest = sha256(json.dumps([views, options, columns]).encode()).hexdigest()[:16]
-    properties = {**options.get("properties", {}), IDENTITY: _unredactable(identity), SETTINGS: digest}
+    properties = {**options.get("properties", {}), IDENTITY: unredactable(identity), SETTINGS: digest}
     present = tables.columns_of(run.spark, table)
     created, outdated, earlier_types = present is None, False, {}
     if present is not None:
@@ -92,15 +92,15 @@ def _widen_columns(
         if "hashdiff" in wanted and not prints_alike(kind, wanted[column]):
             earlier_types[column] = [*known.get(column, []), kind]
     if earlier_types != known:  # First, since the table forgets a type with the next commit.
-        set_properties(run, run.name(), {EARLIER_TYPES: _unredactable(earlier_types)})
+        set_properties(run, run.name(), {EARLIER_TYPES: unredactable(earlier_types)})
     widen(run.spark, run.name(), widenings)
     return {column: kinds for column, kinds in earlier_types.items() if column in wanted}
 
 
-def _unredactable(identity: Mapping[str, Any]) -> str:
+def unredactable(identity: Mapping[str, Any]) -> str:
     r"""As JSON without the words for which Spark hides a property's value.
 
-    >>> print(_unredactable({"key": ["page_url"]}))
+    >>> print(unredactable({"key": ["page_url"]}))
     {"key": ["page_\u0075rl"]}
     """
     text = json.dumps(identity, ensure_ascii=False)

@@ -150,6 +150,21 @@ def test_a_script_abandons_only_the_table_that_it_stops_writing(shop):
     assert danger["message"] == "`both` now writes marts.second; marts.first keeps its rows, and goes stale"
 
 
+def test_another_expression_for_a_key_is_dangerous_and_another_source_is_not(shop):
+    def model(expression, sources):
+        stage = {"table": "raw.people", "columns": {"no": "string", "id": {"type": "string", "sql": expression}}}
+        loads = {"stg_a": {"stage": stage}, "stg_b": {"stage": stage}}
+        loads["hub_person"] = {"hub": {"key": ["id"], "sources": sources}}
+        shop.write({"vault/people.yml": yaml.safe_dump({"loads": loads})})
+
+    model("trim(no)", ["stg_a"])
+    commit()
+    model("TRIM( no )", ["stg_a", "stg_b"])
+    assert ("identity_changed", "hub_person") not in dangers(shop)
+    model("lpad(no, 3, '0')", ["stg_a"])
+    assert ("identity_changed", "hub_person") in dangers(shop)
+
+
 def test_exit_codes(shop):
     shop.edit("threads: 2", "threads: 3")
     assert [shop.gen("diff", *flags).code for flags in ([], ["--exit-code"], ["--fail-on-danger"])] == [0, 1, 0]

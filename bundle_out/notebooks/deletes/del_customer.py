@@ -30,21 +30,27 @@ with genrun.notebook("del_customer", batch="deletes", table="deletes.del_custome
             stored AS (
                 SELECT * FROM deletes.del_customer WHERE load_ts < CAST(:dt AS TIMESTAMP)
             ),
-            -- Snapshots count from 1. A key that is in one of them was there before the next.
+            -- Snapshots count from 1, and the table stands for number 0. What a snapshot had, the next one had before it.
+            -- An incomplete snapshot also still has all of that.
             sightings AS (
                 SELECT
                     sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS hash_key,
-                    `customer_id`, FALSE AS gen_stored, gen_number, 1 - gen_step AS gen_is, gen_step AS gen_was
+                    `customer_id`, FALSE AS gen_stored, gen_number, gen_is, gen_was
                 FROM delivered
                 JOIN (
-                    SELECT own.load_ts, other.number AS gen_number, other.number - own.number AS gen_step
-                    FROM gen_deliveries own JOIN gen_deliveries other ON other.number - own.number IN (0, 1)
+                    SELECT
+                        own.load_ts, other.number AS gen_number,
+                        CASE WHEN own.number = other.number OR NOT other.is_complete THEN 1 ELSE 0 END AS gen_is,
+                        CASE WHEN own.number < other.number THEN 1 ELSE 0 END AS gen_was
+                    FROM gen_deliveries own JOIN gen_deliveries other ON own.number BETWEEN other.last_complete AND other.number
                 ) steps ON steps.load_ts = delivered.load_ts
                 UNION ALL
                 SELECT
-                    hash_key, `customer_id`, TRUE AS gen_stored, 1 AS gen_number, 0 AS gen_is,
+                    hash_key, `customer_id`, TRUE AS gen_stored, gen_number,
+                    CASE WHEN gen_complete THEN 0 WHEN is_deleted THEN -1 ELSE 1 END AS gen_is,
                     CASE WHEN is_deleted THEN -1 ELSE 1 END AS gen_was
                 FROM stored
+                CROSS JOIN (SELECT number AS gen_number, is_complete AS gen_complete FROM gen_deliveries WHERE last_complete = 0) steps
             ),
             states AS (
                 SELECT
@@ -63,29 +69,33 @@ with genrun.notebook("del_customer", batch="deletes", table="deletes.del_custome
                     first_value(`customer_id`) OVER (PARTITION BY hash_key ORDER BY gen_number) AS `customer_id`
                 FROM states WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
             ),
+            -- How many keys there were before each snapshot.
             sizes AS (
-                SELECT gen_deliveries.number, gen_deliveries.load_ts, coalesce(gen_keys, 0) AS gen_keys
-                FROM gen_deliveries
-                LEFT JOIN (
-                    SELECT load_ts, count(*) AS gen_keys FROM (SELECT DISTINCT * FROM delivered) once GROUP BY load_ts
-                ) counted ON counted.load_ts = gen_deliveries.load_ts
+                SELECT 1 AS gen_number, sum(CASE WHEN is_deleted THEN -1 ELSE 1 END) AS gen_keys FROM stored
                 UNION ALL
-                SELECT 0 AS number, CAST('1900-01-01' AS TIMESTAMP) AS load_ts, sum(CASE WHEN is_deleted THEN -1 ELSE 1 END) AS gen_keys
-                FROM stored
+                SELECT gen_number, count(*) AS gen_keys
+                FROM states WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP) AND gen_was AND gen_number > 1
+                GROUP BY gen_number
             ),
-            shrinkage AS (
-                SELECT number AS gen_number, load_ts, gen_keys, lag(gen_keys) OVER (ORDER BY number) AS gen_keys_before FROM sizes
+            changes AS (
+                SELECT *, count(*) OVER (PARTITION BY gen_number, CASE WHEN NOT gen_was THEN hash_key END) AS gen_lost
+                FROM events
+                WHERE gen_is <> gen_was
             )
             SELECT
                 hash_key, `customer_id`, gen_was AS is_deleted, load_ts, 'stg_customer' AS record_source,
-                -- A file that was cut short looks just like a mass delete.
-                CASE WHEN gen_was AND gen_keys * 100 < gen_keys_before * 50
+                -- A file that was cut short, or whose keys were mangled, looks just like a mass delete.
+                CASE WHEN gen_was AND gen_lost * 100 > gen_keys * 50
                 THEN concat(
-                    'the snapshot of stg_customer for ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''), ' shrank from ', CAST(gen_keys_before AS STRING), ' keys to ', CAST(gen_keys AS STRING),
-                    ', by more than `max_shrink` (50%); deliver it again and repair with `--rerun stg_customer+`, or if it is right, list its dt under `accept`') END AS gen_fault
-            FROM events JOIN shrinkage ON shrinkage.gen_number = events.gen_number
-            WHERE gen_is <> gen_was
+                    'the snapshot of stg_customer for ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''), ' has lost ', CAST(gen_lost AS STRING), ' of ', CAST(gen_keys AS STRING), ' keys, ',
+                    'more than `max_shrink` (50%); deliver it again and repair with `--rerun stg_customer+`, ',
+                    'or list its dt under `accept` if they are gone, or under `incomplete` if they are not') END AS gen_fault
+            FROM changes
+            JOIN (SELECT number, load_ts FROM gen_deliveries) listed ON listed.number = changes.gen_number
+            LEFT JOIN sizes ON sizes.gen_number = changes.gen_number
         """, ":dt", ":gen_until"),
         stages=["staging.stg_customer"],
         key=["hash_key", "load_ts"],
+        key_rules={"stg_customer": {"customer_id": ""}},
+        incomplete=[],
     )

@@ -52,4 +52,5 @@ with genrun.notebook(
             "credit": "Credit Limit",
         },
         notation=genrun.Notation(decimal=",", formats={"born": "dd.MM.yyyy"}),
+        rules={"credit": "with scale 2"},
     )

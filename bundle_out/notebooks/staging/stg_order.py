@@ -58,4 +58,5 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
         },
         notation=genrun.Notation(),
         snapshot=False,
+        rules={"unit_price": "with scale 2"},
     )

@@ -53,7 +53,7 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                         coalesce(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), '')), 256)
                     ELSE '0000000000000000000000000000000000000000000000000000000000000000' END AS `hk_order_customer`,
                     load_ts, record_source
-                FROM staging.stg_order
+                FROM {staging.stg_order}
                 WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND `order_id` IS NOT NULL
             ),
             delivered AS (
@@ -90,8 +90,11 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                 SELECT *, CAST(NULL AS STRING) AS gen_before
                 FROM delivered WHERE NOT CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
                 UNION ALL
-                SELECT *, lag(hashdiff) OVER (PARTITION BY `hk_order` ORDER BY load_ts) AS gen_before
+                SELECT
+                    *,
+                    lag(hashdiff) OVER by_version AS gen_before
                 FROM delivered WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
+                WINDOW by_version AS (PARTITION BY `hk_order` ORDER BY load_ts)
             ),
             changed AS (
                 SELECT compared.*
@@ -100,13 +103,16 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
             )
             SELECT DISTINCT
                 `hk_order`, hashdiff, `hk_order_customer`, load_ts, record_source,
-                CASE WHEN gen_tied IS NOT NULL THEN concat(
-                    'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them') END AS gen_fault
+                CASE
+                    WHEN gen_tied IS NOT NULL THEN concat(
+                        'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them')
+                END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order` AND gen_load_ts = load_ts
-        """, ":dt", ":gen_until"),
+        """, ":dt", ":gen_until", "{staging.stg_order}"),
         stages=["staging.stg_order"],
         key=["hk_order", "load_ts"],
         ghost={"hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000"},
+        key_rules={"stg_order": {"order_id": "", "customer_id": ""}},
     )

@@ -57,4 +57,5 @@ with genrun.notebook("hub_customer", batch="vault", table="vault.hub_customer") 
         key=["hk_customer"],
         ghost={"hk_customer": "0000000000000000000000000000000000000000000000000000000000000000"},
         record_sources=["stg_customer", "stg_order"],
+        key_rules={"stg_customer": {"customer_id": ""}, "stg_order": {"customer_id": ""}},
     )

@@ -50,4 +50,5 @@ with genrun.notebook("hub_order", batch="vault", table="vault.hub_order") as run
         key=["hk_order"],
         ghost={"hk_order": "0000000000000000000000000000000000000000000000000000000000000000"},
         record_sources=["stg_order"],
+        key_rules={"stg_order": {"order_id": ""}},
     )

@@ -57,4 +57,5 @@ with genrun.notebook("hub_product", batch="vault", table="vault.hub_product") as
         key=["hk_product"],
         ghost={"hk_product": "0000000000000000000000000000000000000000000000000000000000000000"},
         record_sources=["stg_order", "stg_product"],
+        key_rules={"stg_product": {"sku": ""}, "stg_order": {"sku": ""}},
     )

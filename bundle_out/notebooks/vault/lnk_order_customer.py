@@ -54,4 +54,5 @@ with genrun.notebook("lnk_order_customer", batch="vault", table="vault.lnk_order
         key=["hk_order_customer"],
         ghost={"hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hk_customer": "0000000000000000000000000000000000000000000000000000000000000000"},
         record_sources=["stg_order"],
+        key_rules={"stg_order": {"order_id": "", "customer_id": ""}},
     )

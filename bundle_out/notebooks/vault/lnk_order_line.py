@@ -57,4 +57,5 @@ with genrun.notebook("lnk_order_line", batch="vault", table="vault.lnk_order_lin
         key=["hk_order_line"],
         ghost={"hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hk_product": "0000000000000000000000000000000000000000000000000000000000000000"},
         record_sources=["stg_order"],
+        key_rules={"stg_order": {"order_id": "", "sku": "", "line_no": ""}},
     )

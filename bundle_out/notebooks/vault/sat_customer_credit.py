@@ -63,7 +63,7 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
                     concat_ws(', ', CAST(`customer_id` AS STRING)) AS gen_key,
                     `credit`,
                     load_ts, record_source
-                FROM staging.stg_customer
+                FROM {staging.stg_customer}
                 WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND trim(`customer_id`) <> ''
             ),
             delivered AS (
@@ -100,8 +100,11 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
                 SELECT *, CAST(NULL AS STRING) AS gen_before
                 FROM delivered WHERE NOT CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
                 UNION ALL
-                SELECT *, lag(hashdiff) OVER (PARTITION BY `hk_customer` ORDER BY load_ts) AS gen_before
+                SELECT
+                    *,
+                    lag(hashdiff) OVER by_version AS gen_before
                 FROM delivered WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
+                WINDOW by_version AS (PARTITION BY `hk_customer` ORDER BY load_ts)
             ),
             changed AS (
                 SELECT compared.*
@@ -110,13 +113,16 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
             )
             SELECT DISTINCT
                 `hk_customer`, hashdiff, `credit`, load_ts, record_source,
-                CASE WHEN gen_tied IS NOT NULL THEN concat(
-                    'stg_customer has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it and repair with `--rerun stg_customer+`, or give the stage a `sequence` that orders them') END AS gen_fault
+                CASE
+                    WHEN gen_tied IS NOT NULL THEN concat(
+                        'stg_customer has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        '; correct it and repair with `--rerun stg_customer+`, or give the stage a `sequence` that orders them')
+                END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_customer` AND gen_load_ts = load_ts
-        """, ":dt", ":gen_until"),
+        """, ":dt", ":gen_until", "{staging.stg_customer}"),
         stages=["staging.stg_customer"],
         key=["hk_customer", "load_ts"],
         ghost={"hk_customer": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},
+        key_rules={"stg_customer": {"customer_id": ""}},
     )

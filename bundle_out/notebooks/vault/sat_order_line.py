@@ -59,7 +59,7 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                     `quantity`,
                     `unit_price`,
                     load_ts, record_source
-                FROM staging.stg_order
+                FROM {staging.stg_order}
                 WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND `order_id` IS NOT NULL AND trim(`sku`) <> ''
             ),
             delivered AS (
@@ -99,8 +99,11 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                 SELECT *, CAST(NULL AS STRING) AS gen_before
                 FROM delivered WHERE NOT CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
                 UNION ALL
-                SELECT *, lag(hashdiff) OVER (PARTITION BY `hk_order_line` ORDER BY load_ts) AS gen_before
+                SELECT
+                    *,
+                    lag(hashdiff) OVER by_version AS gen_before
                 FROM delivered WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
+                WINDOW by_version AS (PARTITION BY `hk_order_line` ORDER BY load_ts)
             ),
             changed AS (
                 SELECT compared.*
@@ -109,13 +112,16 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
             )
             SELECT DISTINCT
                 `hk_order_line`, hashdiff, `ordered_on`, `quantity`, `unit_price`, load_ts, record_source,
-                CASE WHEN gen_tied IS NOT NULL THEN concat(
-                    'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them') END AS gen_fault
+                CASE
+                    WHEN gen_tied IS NOT NULL THEN concat(
+                        'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them')
+                END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order_line` AND gen_load_ts = load_ts
-        """, ":dt", ":gen_until"),
+        """, ":dt", ":gen_until", "{staging.stg_order}"),
         stages=["staging.stg_order"],
         key=["hk_order_line", "load_ts"],
         ghost={"hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},
+        key_rules={"stg_order": {"order_id": "", "sku": "", "line_no": ""}},
     )

@@ -65,7 +65,7 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                     `title`,
                     `category`,
                     load_ts, record_source
-                FROM staging.stg_product
+                FROM {staging.stg_product}
                 WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND trim(`sku`) <> ''
             ),
             delivered AS (
@@ -104,8 +104,11 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                 SELECT *, CAST(NULL AS STRING) AS gen_before
                 FROM delivered WHERE NOT CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
                 UNION ALL
-                SELECT *, lag(hashdiff) OVER (PARTITION BY `hk_product` ORDER BY load_ts) AS gen_before
+                SELECT
+                    *,
+                    lag(hashdiff) OVER by_version AS gen_before
                 FROM delivered WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
+                WINDOW by_version AS (PARTITION BY `hk_product` ORDER BY load_ts)
             ),
             changed AS (
                 SELECT compared.*
@@ -114,13 +117,16 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
             )
             SELECT DISTINCT
                 `hk_product`, hashdiff, `title`, `category`, load_ts, record_source,
-                CASE WHEN gen_tied IS NOT NULL THEN concat(
-                    'stg_product has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                    '; correct it and repair with `--rerun stg_product+`, or give the stage a `sequence` that orders them') END AS gen_fault
+                CASE
+                    WHEN gen_tied IS NOT NULL THEN concat(
+                        'stg_product has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        '; correct it and repair with `--rerun stg_product+`, or give the stage a `sequence` that orders them')
+                END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_product` AND gen_load_ts = load_ts
-        """, ":dt", ":gen_until"),
+        """, ":dt", ":gen_until", "{staging.stg_product}"),
         stages=["staging.stg_product"],
         key=["hk_product", "load_ts"],
         ghost={"hk_product": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},
+        key_rules={"stg_product": {"sku": ""}},
     )

@@ -59,7 +59,8 @@ with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") 
             events AS (
                 SELECT *, coalesce(CAST(`ordered_on` AS TIMESTAMP), load_ts) AS gen_at FROM typed
             ),
-            -- An event from before a member's first version finds that one, and an event without a member the unknown one.
+            -- An event from before anything was known of its member finds the first version that knows something.
+            -- An event without a member finds the unknown one.
             keyed AS (
                 SELECT
                     coalesce(`customer_key_in`.`customer_key`, '0000000000000000000000000000000000000000000000000000000000000000') AS `customer_key`,
@@ -67,9 +68,16 @@ with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") 
                     events.`order_id`, events.`line_no`, events.`ordered_on`, events.`quantity`, events.`amount`,
                     events.load_ts AS load_ts, events.gen_record_source AS record_source
                 FROM events
+                LEFT JOIN (
+                    SELECT `hk_customer` AS gen_member, min(load_ts) AS gen_since
+                    FROM (
+                        SELECT `hk_customer`, load_ts FROM vault.sat_customer
+                    ) described
+                    GROUP BY `hk_customer`
+                ) `customer_key_known` ON `customer_key_known`.gen_member = events.`gen_customer_key`
                 LEFT JOIN warehouse.dim_customer `customer_key_in` ON `customer_key_in`.`hk_customer` = events.`gen_customer_key`
-                    AND (`customer_key_in`.version_number = 1 OR `customer_key_in`.valid_from <= gen_at)
-                    AND (`customer_key_in`.is_current OR gen_at < `customer_key_in`.valid_to)
+                    AND (`customer_key_in`.version_number = 1 OR `customer_key_in`.valid_from <= greatest(gen_at, `customer_key_known`.gen_since))
+                    AND (`customer_key_in`.is_current OR greatest(gen_at, `customer_key_known`.gen_since) < `customer_key_in`.valid_to)
                 LEFT JOIN warehouse.dim_product `product_key_in` ON `product_key_in`.`hk_product` = events.`gen_product_key`
             )
             SELECT
@@ -82,6 +90,6 @@ with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") 
                 END AS gen_fault
             FROM keyed
         """,
-        inputs=["bridge.brg_sale", "vault.lnk_order_line", "vault.hub_order", "vault.sat_order_line", "warehouse.dim_customer", "warehouse.dim_product"],
+        inputs=["bridge.brg_sale", "vault.lnk_order_line", "vault.hub_order", "vault.sat_order_line", "warehouse.dim_customer", "vault.sat_customer", "warehouse.dim_product"],
         key=["order_id", "line_no"],
     )

@@ -87,6 +87,7 @@ class GeneratedKind(TableKind):
         declared = self.declaration(scope, columns, identity, views or {})
         # So far the load waits only for those that its model names, and their tables are what it reads.
         inputs = tables_of(scope, (scope.around.loads[name] for name in scope.needs))
+        arguments = {name: value for name, value in arguments.items() if value is not None}
         return Program(
             "loads/generated.py.j2", method, (query,), tuple(map(Input, inputs)), arguments=arguments, **declared
         )
@@ -117,6 +118,10 @@ def hashing(scope: Scope) -> Profile:
 def refuse(scope: Scope, message: str, *path: str | int) -> NoReturn:
     scope.problem(Code.INVALID_MODEL, message, *path)
     raise Unresolved
+
+
+def warn(scope: Scope, code: Code, message: str, *path: str | int) -> None:
+    scope.around.report.at(scope.place(*path), code, message, warning=True)
 
 
 def named(scope: Scope, name: str, kinds: tuple[type[K], ...], *path: str | int) -> K:

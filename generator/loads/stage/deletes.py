@@ -1,17 +1,18 @@
 """`deletes`: when each key of a source appears in its snapshots, vanishes from them, and returns."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from generator.loads.common.columns import ColumnNames, shorthand
 from generator.loads.common.generated import GeneratedKind, named, refuse, tables_of
 from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
+from generator.loads.stage._absences import refuse_hidden_rows, set_aside
 from generator.loads.stage.stage import Stage
 from generator.model.hashing import is_given
-from generator.model.settings import Many, Settings, Text
+from generator.model.settings import Invalid, Many, Settings, Text
 from generator.runtime.sql import literal
 
 
@@ -36,9 +37,18 @@ class DeletesSettings(Settings):
     key: ColumnNames = ()
     """The columns whose values can vanish. Default: the stage's key."""
     max_shrink: Annotated[int, Field(ge=0, le=100), BeforeValidator(_percent, json_schema_input_type=str)] = 50
-    """A snapshot that has shrunk by more than this, such as `20%`, is refused. Only `100%` allows an empty one."""
+    """A snapshot that has lost more of the keys than this, such as `20%`, is refused. Only `100%` allows losing all."""
     accept: Many[Annotated[str, AfterValidator(_delivery)]] = ()
-    """The `dt` of each snapshot that really did shrink that much."""
+    """The `dt` of each snapshot that really did lose that many."""
+    incomplete: Many[Annotated[str, AfterValidator(_delivery)]] = ()
+    """The `dt` of each snapshot that lacks rows and cannot be delivered again. It deletes nothing."""
+
+    @model_validator(mode="after")
+    def _one_verdict(self) -> Self:
+        for index, time in enumerate(self.incomplete):
+            if time in self.accept:
+                raise Invalid("this snapshot is also listed under `accept`; keep one of the two", "incomplete", index)
+        return self
 
 
 class Deletes(GeneratedKind):
@@ -62,12 +72,31 @@ class Deletes(GeneratedKind):
     def generate(self, scope: Scope) -> Program:
         stage, names = self.stage(scope), self.key(scope)
         key = stage.key_values(scope, names, "deletes", "key")
-        aside = stage.quarantine(scope)
+        refuse_hidden_rows(self, scope, stage)
         types = {name: stage.types[name] for name in names}
-        query = self.sql(scope, stage=stage, key=key, types=types, given=is_given(key), aside=aside, literal=literal)
+        query = self.sql(
+            scope,
+            stage=stage,
+            key=key,
+            types=types,
+            given=is_given(key),
+            aside=stage.quarantine(scope),
+            fallible=stage.may_not_parse(scope, names),
+            literal=literal,
+        )
         columns = [("hash_key", "string"), *types.items(), ("is_deleted", "boolean")]
-        stages = tables_of(scope, [stage])
-        return self.program(scope, columns, {"key": names}, "follow", query, stages=stages, key=["hash_key", "load_ts"])
+        return self.program(
+            scope,
+            columns,
+            {"key": names},
+            "follow",
+            query,
+            stages=tables_of(scope, [stage]),
+            key=["hash_key", "load_ts"],
+            key_rules={stage.name: {name: stage.rules[name] for name in names}},
+            set_aside=set_aside(self, scope, stage, names),
+            incomplete=self.deletes.incomplete,
+        )
 
 
 KIND = Deletes

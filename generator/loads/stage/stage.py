@@ -1,6 +1,6 @@
 """`stage`: each delivery of a source, typed and kept as a slice of one table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
@@ -21,13 +21,15 @@ from generator.loads.common.columns import (
     shorthand,
 )
 from generator.loads.common.generated import GeneratedKind, refuse
-from generator.loads.common.program import Program, Reading
+from generator.loads.common.program import Output, Program, Reading
 from generator.loads.common.scope import Scope
 from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, Notation, query_reading, table_reading
 from generator.model.hashing import Value
 from generator.model.names import Table
 from generator.model.settings import Invalid, Settings, Text, exactly_one
+from generator.runtime.deliveries import LOG_SUFFIX
 from generator.runtime.sql import literal
+from generator.sql.lexer import BadSql, Tokens
 
 _SOURCES = ("csv", "json", "parquet", "table", "query", "jdbc")
 
@@ -75,7 +77,9 @@ class StageSettings(Settings):
     key: ColumnNames = ()
     """The columns that identify a row of a delivery. It is the default key of `deletes`."""
     sequence: ColumnName | None = None
-    """The column that orders several versions of a key within one delivery."""
+    """The column that orders several versions of a key."""
+    sequence_scope: Literal["delivery", "source"] | None = None
+    """Whether `sequence` orders versions within a `delivery` (default), or across all that the `source` delivers."""
     delivery: Literal["snapshot", "increment"] = "snapshot"
     """Whether a delivery holds every row of the source, or only some."""
     dated: bool | None = None
@@ -95,6 +99,8 @@ class StageSettings(Settings):
             raise Invalid(str(fault).replace("json_", "json"), *(str(key).rstrip("_") for key in fault.path)) from None
         if all(column.sql for column in self.columns.values()):
             raise Invalid("at least one column must come from the source", "columns")
+        if self.sequence_scope and not self.sequence:
+            raise Invalid("`sequence_scope` needs a `sequence`", "sequence_scope")
         return self
 
 
@@ -115,6 +121,32 @@ class Stage(GeneratedKind):
     @property
     def sets_rows_aside(self) -> bool:
         return self.stage.bad_rows == "quarantine" or super().sets_rows_aside
+
+    def outputs(self, scope: Scope) -> tuple[Output, ...]:
+        log = Table(scope.table.schema, scope.table.name + LOG_SUFFIX)
+        return (*super().outputs(scope), Output(log, "side table"))
+
+    @cached_property
+    def rules(self) -> dict[str, str]:
+        """What decides each column's text, and so a key's hash, beside the delivered value. Mostly nothing does."""
+        rules = {}
+        for name, column in self.stage.columns.items():
+            parts = [_spelled_alike(column.sql, self.constants)] if column.sql else []
+            if column.type.startswith("decimal") and not column.type.endswith(",0)"):
+                parts.append(f"with scale {column.type.partition(',')[2].rstrip(')')}")
+            rules[name] = " ".join(parts)
+        return rules
+
+    def may_not_parse(self, scope: Scope, names: Sequence[str]) -> dict[str, str]:
+        """The source's columns, with their types, whose value could fail to parse and so leave these ones unknown."""
+        fallible = {}
+        for name in names if self.stage.bad_rows == "quarantine" else ():
+            sql = self.stage.columns[name].sql
+            origins = columns_in(self.own(scope), sql, "stage", "columns", name, "sql") if sql else []
+            for origin in (name, *origins):
+                if self.types.get(origin, "string") != "string":
+                    fallible[origin] = self.types[origin]
+        return fallible
 
     def quarantine(self, scope: Scope) -> str | None:
         """How SQL names the table of the rows that it sets aside, if it has one."""
@@ -159,6 +191,8 @@ class Stage(GeneratedKind):
             "dated": None if (reading.dated if settings.dated is None else settings.dated) else False,
             "snapshot": None if settings.delivery == "snapshot" else False,
             "quarantine": settings.bad_rows == "quarantine" or None,
+            "record_source": settings.record_source,
+            "rules": {name: rule for name, rule in self.rules.items() if rule} or None,
             "time_zone": None if settings.time_zone == "UTC" else settings.time_zone,
         }
         identity = {"kind": self.kind}
@@ -184,6 +218,31 @@ class Stage(GeneratedKind):
             if source:
                 return source.reading(scope, key)
         return table_reading(settings.table, scope) if settings.table else query_reading(settings.query or "", scope)
+
+
+def _spelled_alike(sql: str, constants: Mapping[str, str]) -> str:
+    """An expression without what makes no difference to it: spaces, comments, and the case and quotes of names.
+
+    >>> _spelled_alike("LPAD(`No`,:width, 'x') -- padded", {"width": "3"})
+    "lpad(no, '3', 'x')"
+    """
+    try:
+        tokens = Tokens(sql)
+    except BadSql:  # The stage reports this itself.
+        return sql
+    text = ""
+    for index in range(len(tokens.words)):
+        word, before = tokens.spelling(index), tokens.word(index - 1)
+        if word == ":" and tokens.word(index + 1) and tokens.spelling(index + 1) in constants:
+            word = literal(constants[tokens.spelling(index + 1)])
+        elif before == ":" and word in constants:
+            continue
+        elif not tokens.is_string(index):
+            word = word.strip("`").lower()
+        if word not in ("(", ")", ",", ".") and before not in ("", "(", ".", ":"):
+            text += " "
+        text += word
+    return text
 
 
 KIND = Stage

@@ -11,7 +11,7 @@ from generator.loads.common.scope import Scope
 from generator.loads.star.bridge import Bridge
 from generator.loads.vault.hub import Hub
 from generator.loads.vault.link import Link, Role
-from generator.loads.vault.satellite import Satellite
+from generator.loads.vault.satellite import Layout, Satellite
 from generator.runtime.sql import quoted
 
 
@@ -44,7 +44,8 @@ class Events:
     used: dict[str, Field] = field(default_factory=dict)
 
     def add(self, join: Join | None, prefix: str, names: Iterable[str]) -> None:
-        self.joins.extend([join] if join else [])
+        if join:
+            self.joins.append(join)
         for name in names:
             found = Field(f"{prefix}_{name}", f"`{join.alias}`.`{name}`" if join else f"source.`{name}`", join)
             for each in (name, found.long_name):
@@ -67,10 +68,11 @@ class Events:
 
 def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) -> Events:
     if isinstance(source, Link):
-        events, links = Events(source.roles(scope)), [source]
+        events, links, needed = Events(source.roles(scope)), [source], []
     else:
         route = source.route(scope)
         events, links = Events(route.roles), route.links
+        needed = [hop.satellite for hop in route.hops if hop.satellite and hop.link]
     hash_keys = [*(role.column for role in events.roles.values()), *(link.hash_key for link in links)]
     events.add(None, source.identifier, ["load_ts", *hash_keys])
     for link in links:
@@ -87,10 +89,27 @@ def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) ->
             refuse(scope, f"`{source.name}` must reach `{sat.parent.name}`, the parent of `{name}`, exactly once", *at)
         if sat.load.satellite.multi_active:
             refuse(scope, f"`{name}` is multi-active, so it would multiply the fact's rows", *at)
+        is_needed = isinstance(sat.parent, Link)
+        if is_needed:
+            _refuse_second_source(scope, sat, needed, *at)
+            needed.append(sat)
         on, alias = (sat.parent.hash_key, columns[0]), sat.load.identifier
-        join = Join(sat.load, sat.view(scope, "current"), alias, on, required=isinstance(sat.parent, Link))
+        join = Join(sat.load, sat.view(scope, "current"), alias, on, required=is_needed)
         events.add(join, alias, [] if sat.load.satellite.driving_key else list(sat.payload))
     return events
+
+
+def _refuse_second_source(scope: Scope, sat: Layout, others: Sequence[Layout], *at: str | int) -> None:
+    """An event needs a row in each satellite of its link, so only what two sources both deliver would be left."""
+    for other in others:
+        if other.parent is sat.parent and other.stage is not sat.stage:
+            views = " and ".join(f"{scope.project.table(each.load)}_current" for each in (other, sat))
+            message = (
+                f"an event needs a row in both `{other.load.name}` and `{sat.load.name}`, so all that comes from only "
+                f"one of `{other.stage.name}` and `{sat.stage.name}` would be lost; write a fact for each, or combine "
+                f"{views} in a `sql` load and make that the fact's `source`"
+            )
+            refuse(scope, message, *at)
 
 
 def _join(scope: Scope, load: Link | Hub, alias: str, column: str) -> Join:

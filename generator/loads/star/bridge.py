@@ -13,6 +13,7 @@ from generator.loads.vault.hub import Hub
 from generator.loads.vault.link import Link, Role
 from generator.loads.vault.satellite import Layout, Satellite
 from generator.model.settings import Many, Settings, Text
+from generator.sql.blanks import SqlText
 
 
 class Step(Settings):
@@ -50,6 +51,11 @@ class Route(NamedTuple):
     def links(self) -> list[Link]:
         return [hop.link for hop in self.hops if hop.link]
 
+    @property
+    def loads(self) -> list[GeneratedKind]:
+        """Those whose tables its paths are made from."""
+        return [*self.links, *(hop.satellite.load for hop in self.hops if hop.satellite)]
+
 
 class Bridge(GeneratedKind):
     """A bridge table."""
@@ -65,11 +71,13 @@ class Bridge(GeneratedKind):
             sat = found.layout(scope) if isinstance(found, Satellite) else None
             parent = sat.parent if sat else found
             assert isinstance(parent, Hub | Link)
-            link = parent if isinstance(parent, Link) else None
+            if isinstance(parent, Link):
+                link, own = parent, parent.roles(scope)
+            else:
+                link, own = None, {parent.entity: Role.of(parent)}
             if link in route.links:
                 advice = "; a link's satellite is a step in place of its link" * bool(sat)
                 refuse(scope, f"the path has passed `{parent.name}` already{advice}", *at)
-            own = parent.roles(scope) if isinstance(parent, Link) else {parent.entity: Role.of(parent)}
             joins = _joins(scope, step, own, route.roles, *at)
             if not joins and (index or not link):
                 message = f"`{step.load}` shares no role with the links before it ({listed(route.roles) or 'none'})"
@@ -80,17 +88,22 @@ class Bridge(GeneratedKind):
             route.hops.append(Hop(link, sat, joins, columns))
         return route
 
+    def paths(self, scope: Scope, route: Route) -> SqlText:
+        """The query for the paths along a route, which need not have all of the bridge's steps."""
+        origins = {}
+        for number, hop in enumerate(route.hops, 1):
+            origins.update(dict.fromkeys(hop.columns, number))
+        return self.sql(scope, hops=route.hops, origins=origins, history=lambda sat: sat.view(scope, "history"))
+
     def generate(self, scope: Scope) -> Program:
         route = self.route(scope)
-        origins = {name: number for number, hop in enumerate(route.hops, 1) for name in hop.columns}
-        satellites = [hop.satellite.load for hop in route.hops if hop.satellite]
         return self.program(
             scope,
             [*((name, "string") for hop in route.hops for name in hop.columns), *VALIDITY],
             {"path": [link.hash_key for link in route.links]},
             "derive",
-            self.sql(scope, hops=route.hops, origins=origins, history=lambda sat: sat.view(scope, "history")),
-            inputs=tables_of(scope, [*route.links, *satellites]),
+            self.paths(scope, route),
+            inputs=tables_of(scope, route.loads),
             key=[*(link.hash_key for link in route.links), "valid_from"],
         )
 

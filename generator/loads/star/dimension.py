@@ -10,6 +10,7 @@ from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.star._timeline import timeline
 from generator.loads.vault.hub import Hub
+from generator.loads.vault.satellite import Satellite
 from generator.model.hashing import Profile, Value
 from generator.model.settings import Many, Settings, Text
 
@@ -58,6 +59,12 @@ class Dimension(GeneratedKind):
 
     def hub(self, scope: Scope) -> Hub:
         return named(self.own(scope), self.dimension.hub, (Hub,), "dimension", "hub")
+
+    def satellites(self, scope: Scope) -> list[Satellite]:
+        found = []
+        for index, each in enumerate(self.dimension.satellites):
+            found.append(named(self.own(scope), each.satellite, (Satellite,), "dimension", "satellites", index))
+        return found
 
     def generate(self, scope: Scope) -> Program:
         settings, hub, path = self.dimension, self.hub(scope), ("dimension", "satellites")

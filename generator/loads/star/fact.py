@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import listed
 from generator.loads.common.columns import (
     SPELLED_ONCE,
@@ -18,16 +19,18 @@ from generator.loads.common.columns import (
     require,
     shorthand,
 )
-from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
+from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of, warn
 from generator.loads.common.kind import Kind
 from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.python import Python
 from generator.loads.sql import Sql
 from generator.loads.star._events import Events, events_of
-from generator.loads.star.bridge import Bridge
+from generator.loads.star.bridge import Bridge, Route
 from generator.loads.star.dimension import Dimension
+from generator.loads.vault.hub import Hub
 from generator.loads.vault.link import Link
+from generator.loads.vault.satellite import Satellite
 from generator.model.hashing import Value
 from generator.model.settings import Many, Settings, Text
 
@@ -66,6 +69,8 @@ class Lookup(NamedTuple):
     #: The member's hash key: its column in the dimension, and its SQL here.
     hash_key: str
     sql: str
+    #: For type 2, the satellites whose first row for a member starts its first version that says anything.
+    satellites: list[Satellite]
 
 
 class Fact(GeneratedKind):
@@ -93,10 +98,46 @@ class Fact(GeneratedKind):
             require(scope, [settings.at], settings.columns, self.name, "fact", "at")
             if settings.columns[settings.at].type not in ("date", "timestamp"):
                 refuse(scope, f"`{settings.at}` is neither a date nor a timestamp", "fact", "at")
-        query = self.sql(scope, source=source, events=events, values=values, lookups=lookups)
-        read = [source, *(join.load for join in events.needed_joins), *(each.dimension for each in lookups)]
+        read: list[Kind] = [source]
+        paths = None
+        if isinstance(source, Bridge) and (route := self._without_members(scope, source, lookups)):
+            paths, read = source.paths(scope, route).text, [*route.loads]
+        read += [join.load for join in events.needed_joins]
+        for lookup in lookups:
+            read += [lookup.dimension, *lookup.satellites]
+        query = self.sql(scope, source=source, paths=paths, events=events, values=values, lookups=lookups)
         identity = {"grain": settings.grain}
         return self.program(scope, types, identity, "derive", query, inputs=tables_of(scope, read), key=settings.grain)
+
+    def _without_members(self, scope: Scope, bridge: Bridge, lookups: list[Lookup]) -> Route | None:
+        """The bridge's route without its steps on the fact's dimensions, if it has any.
+
+        A sale stays a sale when its customer is deleted, or was never delivered; the dimension provides for both.
+        """
+        members = [lookup.dimension.hub(scope) for lookup in lookups if lookup.column not in self.fact.grain]
+        route, hops = bridge.route(scope), []
+        for hop in route.hops:
+            sat = hop.satellite
+            if sat and isinstance(sat.parent, Hub) and sat.parent in members and not self._is_about(scope, sat.parent):
+                message = (
+                    f"the step `{sat.load.name}` of `{bridge.name}` would drop the events of a deleted or unknown "
+                    f"member of `{sat.parent.name}`, so the fact leaves it out; give the fact a bridge without it"
+                )
+                warn(scope, Code.STEP_LEFT_OUT, message, "fact", "source")
+            else:
+                hops.append(hop)
+        return None if len(hops) == len(route.hops) else route._replace(hops=hops)
+
+    def _is_about(self, scope: Scope, hub: Hub) -> bool:
+        """Whether the hub's key is in the grain, as an order's is in that of its lines, which then go when it does."""
+        origins = set()
+        for name, column in self.fact.columns.items():
+            if name in self.fact.grain and column.sql:
+                origins.update(columns_in(scope, column.sql, "fact", "columns", name, "sql"))
+            elif name in self.fact.grain:
+                origins.add((column.from_ or name).lower())
+        has_key = all(part in origins or f"{hub.entity}_{part}" in origins for part in hub.hub.key)
+        return has_key or hub.hash_key in origins
 
 
 def _value(scope: Scope, events: Events, name: str, column: Column) -> str:
@@ -121,7 +162,8 @@ def _lookup(scope: Scope, events: Events, reference: Reference, index: int) -> L
             refuse(scope, f"`key` needs one column for each of {listed(hub.hub.key)}", *at, "key")
         columns = (events.use(scope, name, *at, "key") for name in names)
         sql = hashing(scope).key([Value(f"CAST({c} AS {kind})", kind) for c, kind in zip(columns, types, strict=True)])
-    return Lookup(dimension, f"{reference.role or dimension.entity}_key", hub.hash_key, sql)
+    satellites = dimension.satellites(scope) if dimension.dimension.type == 2 else []
+    return Lookup(dimension, f"{reference.role or dimension.entity}_key", hub.hash_key, sql, satellites)
 
 
 def _role_column(scope: Scope, events: Events, reference: Reference, dimension: Dimension, *at: str | int) -> str:

@@ -43,6 +43,8 @@ class Feed(NamedTuple):
     values: dict[str, str]
     #: The condition for a row to count.
     given: str
+    #: The stage's columns that are hashed.
+    key: Sequence[Value]
 
 
 class Hub(GeneratedKind):
@@ -92,7 +94,7 @@ class Hub(GeneratedKind):
                 name: value.sql if value.type == types[name] else f"CAST({value.sql} AS {types[name]})"
                 for name, value in zip(types, key, strict=True)
             }
-            feeds.append(Feed(stage, {self.hash_key: hashing(scope).key(key), **values}, is_given(key)))
+            feeds.append(Feed(stage, {self.hash_key: hashing(scope).key(key), **values}, is_given(key), key))
         return first_arrivals(self, scope, feeds, [(self.hash_key, "string"), *types.items()], {"key": self.hub.key})
 
     def _path(self, index: int) -> tuple[str | int, ...]:
@@ -115,6 +117,10 @@ def first_arrivals(
 ) -> Program:
     """The load of a hub or a link, whose hash key is the first of its columns."""
     hash_key, stages = columns[0][0], [feed.stage for feed in feeds]
+    key_rules: dict[str, dict[str, str]] = {}
+    for feed in feeds:
+        rules = key_rules.setdefault(feed.stage.name, {})
+        rules.update({name: feed.stage.rules[name] for name in column_names(feed.key)})
     return load.program(
         scope,
         columns,
@@ -125,7 +131,13 @@ def first_arrivals(
         key=[hash_key],
         ghost=dict.fromkeys([hash_key, *references], hashing(scope).zero),
         record_sources=sorted({stage.record_source for stage in stages}),
+        key_rules=key_rules,
     )
+
+
+def column_names(values: Sequence[Value]) -> list[str]:
+    """Of values that are a stage's columns."""
+    return [value.sql.strip("`") for value in values]
 
 
 KIND = Hub

@@ -7,7 +7,7 @@ from pydantic import Field
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.loads.common.columns import ColumnName, ColumnNames, NewName, SomeColumns, shorthand
-from generator.loads.common.generated import GeneratedKind, hashing, named, refuse
+from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, warn
 from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.stage.stage import Stage
@@ -149,7 +149,7 @@ class Link(GeneratedKind):
                     message = f"`{name}` is {value.type} here and {types[name]} in the first source"
                     refuse(scope, f"{message}; stage both as one type", "link", "sources", index)
                 values[name] = value.sql
-            feeds.append(Feed(found.stage, values, found.given))
+            feeds.append(Feed(found.stage, values, found.given, found.whole))
         references = [role.column for role in roles.values()]
         columns = [*((name, "string") for name in (self.hash_key, *references)), *types.items()]
         identity: dict[str, object] = {"key": self.signature(scope)}
@@ -159,9 +159,7 @@ class Link(GeneratedKind):
 def warn_unless_fed(scope: Scope, hub: Hub, stage: Stage, names: tuple[str, ...], *path: str | int) -> None:
     if not hub.is_fed_by(stage, names):
         message = f"`{hub.name}` does not take [{', '.join(names)}] from `{stage.name}`, so it may lack keys that this"
-        scope.around.report.at(
-            scope.place(*path), Code.HUB_LACKS_SOURCE, f"{message} refers to; add that to its `sources`", warning=True
-        )
+        warn(scope, Code.HUB_LACKS_SOURCE, f"{message} refers to; add that to its `sources`", *path)
 
 
 KIND = Link

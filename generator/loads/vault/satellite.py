@@ -4,18 +4,21 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, model_validator
 
+from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.loads.common.columns import ColumnNames, distinct
-from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
+from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of, warn
 from generator.loads.common.program import Output, Program
 from generator.loads.common.scope import Scope
+from generator.loads.stage._absences import refuse_hidden_rows, set_aside
 from generator.loads.stage.deletes import Deletes
 from generator.loads.stage.stage import Stage
-from generator.loads.vault.hub import Hub
+from generator.loads.vault.hub import Hub, column_names
 from generator.loads.vault.link import Link, Relationship, warn_unless_fed
-from generator.model.hashing import Value, is_given
+from generator.model.hashing import Profile, Value, is_given
 from generator.model.names import Table
 from generator.model.settings import Invalid, Many, Settings, Text
+from generator.sql.blanks import SqlText
 
 VIEWS = ("history", "current")
 
@@ -33,6 +36,8 @@ class SatelliteSettings(Settings):
     """The stage's columns that hold a hub's key. Default: those that the hub takes from this stage."""
     multi_active: ColumnNames = ()
     """The columns that tell apart the rows that a key has at one time. A change to any row stores them all."""
+    whole_groups: bool = False
+    """For `multi_active`: says that an increment, and each value of a `sequence`, has all the rows of its keys."""
     driving_key: Annotated[Many[Text], AfterValidator(distinct)] = ()
     """A link's roles and dependent keys that have one relationship at a time: an effectivity satellite."""
     deletes: Text | None = None
@@ -43,6 +48,8 @@ class SatelliteSettings(Settings):
         for setting in ("columns", "multi_active", "key"):
             if self.driving_key and getattr(self, setting):
                 raise Invalid(f"an effectivity satellite has no `{setting}`; use a second satellite", setting)
+        if self.whole_groups and not self.multi_active:
+            raise Invalid("`whole_groups` needs `multi_active`", "whole_groups")
         return self
 
 
@@ -67,6 +74,11 @@ class Layout(NamedTuple):
     @property
     def sequence(self) -> list[tuple[str, str]]:
         return [("load_seq", self.stage.types[name])] if (name := self.stage.stage.sequence) else []
+
+    @property
+    def follows_source(self) -> bool:
+        """Whether the sequence orders versions across deliveries."""
+        return self.stage.stage.sequence_scope == "source"
 
     def view(self, scope: Scope, suffix: str) -> str:
         return scope.sql_name(_view(scope.project.table(self.load), suffix))
@@ -108,31 +120,79 @@ class Satellite(GeneratedKind):
             message = f"the views of a satellite have a column `{name}`; rename this one in the stage, with `from`"
             refuse(scope, message, "satellite", "columns")
         types = {name: value.type for name, value in sat.payload.items()}
+        key_names = column_names(sat.key)
         identity = {
             "key": sat.parent.hub.key if isinstance(sat.parent, Hub) else sat.parent.signature(scope),
-            "source key": _names(sat.key),
+            "source key": key_names,
             "multi_active": settings.multi_active,
             "sequence": sat.stage.stage.sequence,
         }
-        stored = {name: Value(f"`{name}`", kind) for name, kind in types.items()}
-        key_types = {name: sat.stage.types[name] for name in _names(sat.key)}
-        aside = sat.stage.quarantine(scope) if settings.multi_active else None
+        aside = None
+        if settings.multi_active:
+            self._check_groups(scope, sat)
+            aside = set_aside(self, scope, sat.stage, key_names)
+        notice = None
+        if sat.sequence and not sat.stage.stage.sequence_scope:
+            notice = self.sql(scope, "satellite_notice", sat=sat)
+        views = {}
+        for suffix in VIEWS:
+            query = self.sql(scope, f"satellite_{suffix}", sat=sat, history=sat.view(scope, "history"))
+            views[str(_view(scope.table, suffix))] = query
+        # An effectivity satellite stores the link's hash key, of which its own is only a part.
+        hashed = self._relationship(scope, sat.parent).whole if isinstance(sat.parent, Link) else sat.key
         return self.program(
             scope,
             [(sat.hash_key, "string"), *sat.sequence, ("hashdiff", "string"), *types.items()],
             {name: value for name, value in identity.items() if value},
             "follow",
-            self.sql(scope, sat=sat, stored=stored, key_names=_names(sat.key), key_types=key_types, aside=aside),
-            views={
-                str(_view(scope.table, suffix)): self.sql(
-                    scope, f"satellite_{suffix}", sat=sat, history=sat.view(scope, "history")
-                )
-                for suffix in VIEWS
-            },
+            self._query(scope, sat),
+            views=views,
             stages=tables_of(scope, [sat.stage]),
             key=[sat.hash_key, *sat.version, *settings.multi_active],
             ghost=dict.fromkeys([sat.hash_key, "hashdiff", *(types if settings.driving_key else ())], zero),
+            key_rules={sat.stage.name: {name: sat.stage.rules[name] for name in column_names(hashed)}},
+            set_aside=aside,
+            incomplete=[] if aside else None,
+            notice=notice,
         )
+
+    def _query(self, scope: Scope, sat: Layout) -> SqlText:
+        children, key_names = self.satellite.multi_active, column_names(sat.key)
+        stored = {name: Value(f"`{name}`", value.type) for name, value in sat.payload.items()}
+        return self.sql(
+            scope,
+            sat=sat,
+            # Always in braces: after a column is added, genrun puts a view in its place.
+            staged=f"{{{scope.project.table(sat.stage)}}}",
+            stored=stored,
+            key_names=key_names,
+            key_types={name: sat.stage.types[name] for name in key_names},
+            aside=sat.stage.quarantine(scope) if children else None,
+            member=Profile().hashdiff({name: stored[name] for name in children}),
+            may_be_partial=self._may_get_partial_groups(sat),
+        )
+
+    def _may_get_partial_groups(self, sat: Layout) -> bool:
+        settings = self.satellite
+        return bool(settings.multi_active) and sat.stage.stage.delivery == "increment" and not settings.whole_groups
+
+    def _check_groups(self, scope: Scope, sat: Layout) -> None:
+        """A group replaces the one before it, so a delivery of only some of its rows would lose the others."""
+        refuse_hidden_rows(self, scope, sat.stage)
+        stage, children, at = sat.stage, ", ".join(self.satellite.multi_active), ("satellite", "multi_active")
+        by_row = f"use a link with `dependent_keys: [{children}]` and a plain satellite on it"
+        if stage.stage.sequence and not self.satellite.whole_groups:
+            message = (
+                f"each value of `{stage.stage.sequence}` would start a group that replaces a key's rows. If rows "
+                f"change one by one, {by_row}; if the rows of a group share that value, set `whole_groups: true`"
+            )
+            refuse(scope, message, *at)
+        if self._may_get_partial_groups(sat):
+            message = (
+                f"`{stage.name}` delivers increments, and the load fails if one lacks a row that its key had. If they "
+                f"hold only changed rows, {by_row}; if they hold all rows of a key, set `whole_groups: true`"
+            )
+            warn(scope, Code.PARTIAL_GROUPS, message, *at)
 
     def _hub_key(self, scope: Scope, hub: Hub, stage: Stage) -> list[Value]:
         if self.satellite.driving_key:
@@ -169,7 +229,7 @@ class Satellite(GeneratedKind):
     def _payload(self, scope: Scope, stage: Stage, key: list[Value]) -> dict[str, Value]:
         names = self.satellite.columns
         if names is None:
-            names = tuple(name for name in stage.types if name not in (*_names(key), stage.stage.sequence))
+            names = tuple(name for name in stage.types if name not in (*column_names(key), stage.stage.sequence))
         children = stage.values(scope, self.satellite.multi_active, "satellite", "multi_active")
         return children | stage.values(scope, names, "satellite", "columns")
 
@@ -177,8 +237,8 @@ class Satellite(GeneratedKind):
         if not self.satellite.deletes:
             return None
         deletes = named(scope, self.satellite.deletes, (Deletes,), "satellite", "deletes")
-        if deletes.deletes.source != stage.name or list(deletes.key(deletes.own(scope))) != _names(key):
-            wanted = f"{{source: {stage.name}, key: [{', '.join(_names(key))}]}}"
+        if deletes.deletes.source != stage.name or list(deletes.key(deletes.own(scope))) != column_names(key):
+            wanted = f"{{source: {stage.name}, key: [{', '.join(column_names(key))}]}}"
             refuse(
                 scope, f"`{deletes.name}` follows another key; this needs `deletes: {wanted}`", "satellite", "deletes"
             )
@@ -187,10 +247,6 @@ class Satellite(GeneratedKind):
 
 def _view(table: Table, suffix: str) -> Table:
     return Table(table.schema, f"{table.name}_{suffix}")
-
-
-def _names(key: list[Value]) -> list[str]:
-    return [value.sql.strip("`") for value in key]
 
 
 KIND = Satellite

@@ -27,7 +27,7 @@ def test_a_crash_after_any_write_is_mended_by_a_rerun(workdir, local, monkeypatc
     send, done, allowed = Catalog.sql, set(), []
 
     def crashing(catalog, text, *arguments, **options):
-        write = re.sub(r"genrun_\w+", "", text)
+        write = re.sub(r"genrun_\w+|T[0-9:]+\.[0-9]+", "", text)  # Without what differs from one attempt to the next.
         if re.match("(CREATE (TABLE|OR REPLACE VIEW)|ALTER|INSERT|MERGE)", write) and write not in done:
             done.add(allowed.pop() and write)  # With none allowed, this is the crash.
         return send(catalog, text, *arguments, **options)
@@ -72,8 +72,3 @@ def test_a_new_column_is_no_change_under_automate_dv_and_other_changes_are_refus
         result = local.attempt(dt="2026-03-02", only=[load])
         assert_errors(result, **{load: message})
         assert "give the load a new `table`" in errors(result)[load]
-
-    define(workdir, loads, profile)
-    local.rows("delete from v.stg where load_ts > '2026-03-01 12:00:00'")
-    assert_errors(local.attempt(dt="2026-03-01", only=["sat"]), sat="which v.stg no longer holds")
-    assert len(texts(local, VERSIONS)) == 3

@@ -33,7 +33,7 @@ LOADS = """
     lnk: {link: {hubs: [hub, hub_no], sources: [stg]}}
     sat: {satellite: {parent: hub, source: stg, columns: [order, größe, instant]}}
     eff: {satellite: {parent: lnk, source: stg, driving_key: hub}}
-    phones: {satellite: {parent: hub, source: stg_phone, multi_active: [from]}}
+    phones: {satellite: {parent: hub, source: stg_phone, multi_active: [from], whole_groups: true}}
     pit: {pit: {parent: hub, satellites: [sat, phones]}}
 """
 TIMES = ("2026-03-01T00:00:00", "2026-03-01T09:00:00", "2026-03-01T18:00:00")

@@ -1,6 +1,12 @@
 """Small warehouses for the tests of the generated kinds."""
 
+import re
 import textwrap
+from contextlib import contextmanager
+
+import pytest
+
+from generator.engines.catalog import Catalog
 
 PROJECT = """
     project: shop
@@ -38,6 +44,27 @@ def texts(local, sql):
     return sorted(row.replace("+00:00", "").replace(" 00:00:00", "").replace("2026-", "") for row in rows)
 
 
+def short(time):
+    return time.date().isoformat()
+
+
+@contextmanager
+def dying(after):
+    """Lets this many commits through. From the next on nothing reaches the engine, as if the run had been killed."""
+    send, commits = Catalog.sql, []
+
+    def sql(catalog, text, *arguments, **options):
+        if re.match("(CREATE (OR REPLACE )?TABLE|ALTER|INSERT|MERGE|DELETE|DROP)", text):
+            commits.append(text)
+        if len(commits) > after:
+            raise RuntimeError("killed")
+        return send(catalog, text, *arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Catalog, "sql", sql)
+        yield
+
+
 def assert_refused(workdir, loads, line, text):
     define(workdir, loads)
     problems = [
@@ -55,6 +82,6 @@ hub_c: {hub: {key: [id], sources: [stg_c, stg_o, {source: stg_o, key: [payer]}]}
 hub_o: {hub: {key: [nr], sources: [stg_o]}}
 lnk_s: {link: {hubs: [hub_o, {hub: hub_c, key: [id]}, {hub: hub_c, role: payer, key: [payer]}], sources: [stg_o]}}
 sat_c: {satellite: {parent: hub_c, source: stg_c}}
-sat_m: {satellite: {parent: hub_o, source: stg_o, multi_active: [day]}}
+sat_m: {satellite: {parent: hub_o, source: stg_o, multi_active: [day], whole_groups: true}}
 dim_c: {dimension: {hub: hub_c, satellites: [sat_c]}}
 """

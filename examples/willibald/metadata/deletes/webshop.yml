@@ -4,6 +4,6 @@ loads:
   del_vereinspartner: {deletes: stg_vereinspartner}
   del_bestellung: {deletes: stg_bestellung}
   del_position: {deletes: {source: stg_position, key: [bestellungid, produktid, posid]}}  # the key of its link
-  del_produktkategorie: {deletes: stg_produktkategorie}
+  del_produktkategorie: {deletes: {source: stg_produktkategorie, max_shrink: 100%}}  # each period has a new tree
   del_lieferadresse: {deletes: stg_lieferadresse}
   del_lieferdienst: {deletes: stg_lieferdienst}

@@ -11,4 +11,4 @@ loads:
 
   # An order's lines are one group, so an id that is used again replaces the older order.
   sat_roadshow:
-    satellite: {parent: hub_bestellung, source: stg_roadshow, multi_active: [produktid]}
+    satellite: {parent: hub_bestellung, source: stg_roadshow, multi_active: [produktid], whole_groups: true}

@@ -14,10 +14,10 @@ def test_an_empty_or_shrunken_snapshot_deletes_nothing_until_it_is_accepted(work
     define(workdir, LOADS % "")
     deliver(workdir, "2026-03-01", a="token / a / b / c")
     local.run(dt="2026-03-01")
-    for rows, size in (("token", 0), ("token / A / A / A", 1)):
+    for rows, lost in (("token", 3), ("token / x / y / z", 3), ("token / A / A / A", 2)):
         deliver(workdir, "2026-03-02", a=rows)
         result = local.attempt(dt="2026-03-02")
-        assert_errors(result, **{"del": f"the snapshot of stg for 2026-03-02 shrank from 3 keys to {size}"})
+        assert_errors(result, **{"del": f"the snapshot of stg for 2026-03-02 has lost {lost} of 3 keys"})
     assert texts(local, "select token from v.del where is_deleted") == []
     define(workdir, LOADS % "2026-03-02")
     local.run(dt="2026-03-02", only=["del"])

@@ -43,7 +43,7 @@ def test_groups_in_sequence_and_a_satellite_without_columns(workdir, local):
         """
         stg: {stage: {csv: "in/{dt}/a.csv", sequence: n, columns: {id: int, n: int, tag: string}}}
         hub: {hub: {key: [id], sources: [stg]}}
-        tags: {satellite: {parent: hub, source: stg, multi_active: [tag]}}
+        tags: {satellite: {parent: hub, source: stg, multi_active: [tag], whole_groups: true}}
         seen: {satellite: {parent: hub, source: stg, columns: []}}
         pit: {pit: {parent: hub, satellites: [tags, seen]}}
         """,

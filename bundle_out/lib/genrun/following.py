@@ -1,0 +1,252 @@
+"""Brings a hub, link, satellite or `deletes` table up to date with its stages.
+
+Deliveries after all that the table has taken only add rows. An earlier one is first compared with the table: if its own
+rows stay as they are, so does all that was built on them. If not, the table is worked out again from there on, which
+takes every later delivery.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from .deliveries import GHOST_TIME, LOG_SUFFIX, shown, time_of, timestamp
+from .errors import RunError
+from .intake import Delivery, Intake
+from .journal import READ, TRANSFORM
+from .parameters import DT
+from .run import Run
+from .sql import literal, name_parts, quoted
+from .tables import as_view
+from .writer import FAULT, FaultyRows, Writer
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+GHOST_SOURCE = "SYSTEM"
+
+
+@dataclass(frozen=True)
+class Absences:
+    """For a table to which a missing row means something: what may be missing though the source still has it."""
+
+    #: A query for the stage's quarantine: each row's `load_ts`, and in `gen_unkeyed` whether its key is unknown.
+    set_aside: str | None = None
+    #: The deliveries that the metadata says are incomplete.
+    incomplete: Collection[str] = ()
+
+
+@dataclass
+class Follower:
+    """For a table in which each delivery's rows depend on all the deliveries before it."""
+
+    run: Run
+    writer: Writer
+    intake: Intake
+    query: str
+    key: Sequence[str]
+    ghost: Mapping[str, str] | None
+    #: Give a query's rows as the table takes them, and apply the load's expectations to those.
+    evaluate: Callable[[str], DataFrame]
+    checked: Callable[[DataFrame], DataFrame]
+
+    def __post_init__(self) -> None:
+        #: Why each incomplete delivery is so. One that the metadata lists needs no word.
+        self.incomplete: dict[str, str] = {}
+
+    def take(self, absences: Absences | None, notice: str | None) -> None:
+        if absences:
+            self._find_incomplete(absences)
+        due, reached = self.intake.due, self.intake.reached
+        changed = self.first_change([time for time in due if time <= reached])
+        added = [time for time in due if time > reached]
+        try:
+            if changed:
+                rows = self._rows_to_write(changed)
+                self.writer.merge(rows, self.key, f"load_ts >= {timestamp(changed)}")
+            elif added:
+                self.writer.insert(self._rows_to_write(added[0]))
+            else:
+                self.run.leave_unchanged()
+                if self.ghost and not self.intake.has_ghost:
+                    self.writer.insert(self._ghost())
+        except FaultyRows as faulty:
+            if others := [time for time in due if time != self.intake.now]:
+                advice = "if the fault is there, correct that delivery and run its own dt"
+                raise FaultyRows(f"{faulty}. This run also had to take {shown(others)}; {advice}") from None
+            raise
+        self.intake.save()
+        for time in due:
+            if self.incomplete.get(time):
+                self.run.warn(f"nothing counts as deleted in the delivery {shown([time])}: {self.incomplete[time]}")
+        if notice and (changed or added):
+            with self._range(self.intake.usable(changed or added[0])), self.run.step(TRANSFORM, "look at the new rows"):
+                for (text,) in self.run.sql(notice).limit(1).collect():
+                    self.run.warn(text)
+
+    def first_change(self, times: Sequence[str]) -> str | None:
+        """The first of these deliveries whose rows are not the stored ones. Fails if a purged one comes after it."""
+        purged = self.purged()
+        # No query can reach across a purged delivery, so the stretches between them are compared one by one.
+        for later, stretch in groupby(times, key=lambda time: [each for each in purged if each >= time]):
+            changed = self.compare(list(stretch))
+            if changed and not later:
+                return changed
+            if changed:
+                self.refuse(changed, later)
+        return None
+
+    def purged(self) -> list[str]:
+        times = {delivery.time for delivery in self.intake.deliveries if delivery.is_purged}
+        return sorted(times | {each.load_ts for each in self.intake.orphans(())})
+
+    def compare(self, times: Sequence[str]) -> str | None:
+        among = _among(times)
+        return self.writer.first_difference(self.rows(times[0], times[-1]).where(among), among)
+
+    def rows(self, since: str, until: str | None = None) -> DataFrame:
+        """What the table should hold for these times."""
+        deliveries = self.intake.usable(since, until)
+        self.intake.check_key_rules(deliveries)
+        with self._range(deliveries):
+            return self.evaluate(self.query)
+
+    def refuse(self, changed: str, purged: Sequence[str]) -> None:
+        """Fails for a late or corrected delivery. Where only the model has changed, the rows can stay as they are."""
+        stages = " and ".join(self.intake.logs)
+        cause = f"{self.run.table} has taken the delivery {shown(purged)}, which {stages} no longer holds in full"
+        for delivery in self.intake.usable(changed, purged[-1]):
+            if self.intake.is_news(delivery):
+                raise RunError(
+                    f"{cause}, so it cannot work out what follows from the change to {shown([delivery.time])}; first "
+                    f"run the stage for what is missing, or give up the change: {self._withdrawal(delivery)}"
+                )
+        self.run.warn(f"{cause}, so it keeps its rows of {shown([changed])}, though they would now be different")
+
+    def _withdrawal(self, delivery: Delivery) -> str:
+        """The statement after which no load tries to take a delivery's latest change."""
+        if delivery.held:
+            table, condition = delivery.stage, f"load_ts = {timestamp(delivery.time)}"
+        else:
+            table, condition = delivery.stage + LOG_SUFFIX, f"load_ts = {timestamp(delivery.time)} AND row_count = 0"
+        return f"DELETE FROM {quoted(*name_parts(self.run.name(table))[-2:])} WHERE {condition}"
+
+    def _rows_to_write(self, since: str) -> DataFrame:
+        rows = self.checked(self.rows(since))
+        if self.ghost and not self.intake.has_ghost:
+            return self._ghost().union(rows.select(*map(quoted, [*self.writer.data, FAULT])))
+        return rows
+
+    def _ghost(self) -> DataFrame:
+        return self.writer.row({**(self.ghost or {}), "load_ts": f"{GHOST_TIME}Z", "record_source": GHOST_SOURCE})
+
+    @contextmanager
+    def _range(self, deliveries: Sequence[Delivery]) -> Iterator[None]:
+        """Points queries at these deliveries: from `:dt` to `:gen_until`, as the view `gen_deliveries` lists them."""
+        times = sorted({delivery.time for delivery in deliveries})
+        if "gen_deliveries" in self.query:
+            rows, last_complete = [], 0
+            for number, time in enumerate(times, 1):
+                rows.append(f"({number}, {timestamp(time)}, {time not in self.incomplete}, {last_complete})")
+                if time not in self.incomplete:
+                    last_complete = number
+            listing = f"SELECT * FROM VALUES {', '.join(rows)} AS listed(number, load_ts, is_complete, last_complete)"
+            self.run.spark.sql(listing).createOrReplaceTempView("gen_deliveries")
+        self.run.parameters.update({DT: times[0], "gen_until": times[-1]})
+        try:
+            yield
+        finally:
+            self.run.parameters[DT] = self.run.dt
+
+    def _find_incomplete(self, absences: Absences) -> None:
+        counts, unkeyed = {}, set()
+        if absences.set_aside and self.intake.due:
+            with self.run.step(READ, "quarantine"):
+                counted = (
+                    "SELECT unix_micros(load_ts) AS micros, count(*) AS total, count_if(gen_unkeyed) AS unkeyed "
+                    f"FROM ({self.run.filled(absences.set_aside)}) set_aside "
+                    f"WHERE load_ts >= {timestamp(self.intake.since)} GROUP BY load_ts"
+                )
+                for micros, total, without_key in self.run.spark.sql(counted).collect():
+                    counts[time_of(micros)] = total
+                    if without_key:
+                        unkeyed.add(time_of(micros))
+        for delivery in self.intake.deliveries:
+            delivery.held_aside = counts.get(delivery.time, 0)
+            if delivery.time in absences.incomplete:
+                self.incomplete[delivery.time] = ""
+            elif delivery.time in unkeyed:
+                self.incomplete[delivery.time] = "a quarantined row has a key that does not parse, and may be any key"
+            elif delivery.is_cut_off and any(entry.quarantined for entry in delivery.candidates):
+                self.incomplete[delivery.time] = f"the run that staged it died; run {delivery.stage} for that dt again"
+            elif delivery.lacks_rows:
+                self.incomplete[delivery.time] = f"rows of it are gone from {delivery.stage} or its quarantine"
+
+
+@dataclass
+class Gatherer(Follower):
+    """For a hub or a link, which keep each key's first row. A purged delivery matters only to a row that would go."""
+
+    record_sources: Sequence[str]
+
+    def first_change(self, times: Sequence[str]) -> str | None:
+        if not times:
+            return None
+        changed = self.compare(times)
+        purged = [time for time in self.purged() if changed and time >= changed]
+        if changed and purged and (doubtful := self._might_have_held(changed, purged)):
+            self.refuse(changed, doubtful)
+            return self.first_change([time for time in times if time > doubtful[-1]])
+        return changed
+
+    def purged(self) -> list[str]:
+        times = {delivery.time for delivery in self.intake.deliveries if delivery.is_purged}
+        for each in self.intake.orphans(self.record_sources):
+            if each.record_source in self.record_sources:
+                times.add(each.load_ts)
+        return sorted(times)
+
+    def rows(self, since: str, until: str | None = None) -> DataFrame:
+        """A stored row that no stage could give again stands in for its delivery, and gives way to an earlier one."""
+        rows = super().rows(since, until)
+        orphans: dict[str | None, list[str]] = {}
+        for each in self.intake.orphans(self.record_sources):
+            if since <= each.load_ts <= (until or each.load_ts):
+                orphans.setdefault(each.record_source, []).append(each.load_ts)
+        if not orphans:
+            return rows
+        conditions = []
+        for source, times in orphans.items():
+            conditions.append(f"record_source <=> {'NULL' if source is None else literal(source)} AND {_among(times)}")
+        names = f"{self.writer.listed}, {FAULT}"
+        both = (
+            f"SELECT {names}, 0 AS gen_side FROM ({self.writer.stored(' OR '.join(conditions))}) kept "
+            f"UNION ALL SELECT {names}, 1 AS gen_side FROM {as_view(rows)}"
+        )
+        place = f"rank() OVER (PARTITION BY {quoted(self.key[0])} ORDER BY load_ts, record_source, gen_side)"
+        ranked = f"SELECT {names}, {place} AS gen_place FROM ({both}) sides"
+        return self.run.spark.sql(f"SELECT {names} FROM ({ranked}) ranked WHERE gen_place = 1 OR {FAULT} IS NOT NULL")
+
+    def _might_have_held(self, changed: str, purged: Sequence[str]) -> list[str]:
+        """The purged deliveries in which a key that loses its row could have been, before it is next seen."""
+        key = quoted(self.key[0])
+        moved = (
+            "SELECT DISTINCT unix_micros(old.load_ts) AS was, unix_micros(new.load_ts) AS will_be "
+            f"FROM ({self.writer.stored(f'load_ts >= {timestamp(changed)}')}) old "
+            f"LEFT JOIN {as_view(self.rows(changed))} new ON new.{key} = old.{key} "
+            "WHERE new.load_ts IS NULL OR new.load_ts > old.load_ts"
+        )
+        doubtful = set()
+        with self.run.step(TRANSFORM, "find the keys that would go"):
+            for was, will_be in self.run.spark.sql(moved).collect():
+                for time in purged:
+                    if time_of(was) <= time and (will_be is None or time < time_of(will_be)):
+                        doubtful.add(time)
+        return sorted(doubtful)
+
+
+def _among(times: Sequence[str]) -> str:
+    return f"load_ts IN ({', '.join(map(timestamp, times))})"

@@ -1,0 +1,238 @@
+"""What a vault table has taken from its stages, and what it has yet to take.
+
+For each stage, the table keeps the time of the last entry that it took from the delivery log. That is one value a
+stage, however long the history, and as a property it stays with the table through a restore or a clone. It is set after
+the rows are written: a run that dies in between takes the same deliveries again, and finds their rows there.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .deliveries import BEGUN, FOUND, GHOST_TIME, DeliveryLog, Entry, Slice, load_time, shown, slices, timestamp
+from .errors import RunError
+from .run import Run
+from .shape import properties_of, set_properties, unredactable
+
+TAKEN, KEY_RULES = "bundlegen.taken", "bundlegen.key_rules"
+
+
+@dataclass
+class Delivery:
+    """One delivery of one stage, as one vault table finds it."""
+
+    stage: str
+    time: str
+    #: Its entries in the log, oldest first, and how many of them the table has taken.
+    entries: list[Entry]
+    taken: int
+    #: How many of its rows the stage and its quarantine hold now. The second is None if that does not matter.
+    held: int = 0
+    held_aside: int | None = None
+
+    @property
+    def is_new(self) -> bool:
+        return self.taken < len(self.entries)
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.entries[-1].state == BEGUN
+
+    @property
+    def candidates(self) -> list[Entry]:
+        """The entries that may describe its rows: after a run has died, either that run's or the one before."""
+        for index in reversed(range(len(self.entries))):
+            if self.entries[index].state != BEGUN:
+                return self.entries[index:]
+        return self.entries
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether the stage has rows of it, or it had none."""
+        last_stored = self.candidates[0]
+        return self.held > 0 or (last_stored.state != BEGUN and last_stored.row_count == 0)
+
+    @property
+    def lacks_rows(self) -> bool:
+        if self.held < min(entry.row_count for entry in self.candidates):
+            return True
+        return self.held_aside is not None and self.held_aside < min(entry.quarantined for entry in self.candidates)
+
+    @property
+    def is_usable(self) -> bool:
+        """What the table has taken whole is never taken again in part."""
+        return self.is_readable and (self.is_new or not self.lacks_rows)
+
+    @property
+    def is_purged(self) -> bool:
+        """Whether the table has taken it, and could not do so again."""
+        return self.taken > 0 and not self.is_usable
+
+
+class Intake:
+    """Looks no further back than the first delivery that is due, so that a daily load reads only its own slice."""
+
+    def __init__(self, run: Run, stages: Sequence[str], key_rules: Mapping[str, Mapping[str, str]]) -> None:
+        """`key_rules` follows the order of `stages`: under each load's name, the rules that make its key columns."""
+        self.run, self.table, self.now = run, str(run.table), load_time(run)
+        properties = properties_of(run, run.name())
+        self._properties = {name: json.loads(properties.get(name, "{}")) for name in (TAKEN, KEY_RULES)}
+        self._marks: dict[str, str] = self._properties[TAKEN]
+        self._rules = dict(zip(stages, key_rules.values(), strict=False))
+        self._all_rules = _merged_rules(self.table, self._properties[KEY_RULES], key_rules)
+        self.logs = {stage: DeliveryLog(run, stage) for stage in stages}
+
+        known = [delivery for stage in stages for delivery in self._logged(stage)]
+        #: For a delivery, the columns to read as null, because a later one was staged before they were added.
+        self.hidden = _hidden_columns((delivery.time, delivery.candidates[0]) for delivery in known)
+        hidden_before = _hidden_columns((each.time, each.entries[each.taken - 1]) for each in known if each.taken)
+        self._revealed = {time for time in hidden_before if hidden_before[time] - self.hidden.get(time, set())}
+        self.since = min([self.now, *self._revealed, *(delivery.time for delivery in known if delivery.is_new)])
+
+        onwards = f"load_ts >= {timestamp(self.since)}"
+        conditions = dict.fromkeys(stages, onwards) | {self.table: f"{onwards} OR load_ts = {timestamp(GHOST_TIME)}"}
+        found = slices(run, conditions)
+        self.has_ghost = any(each.load_ts == GHOST_TIME for each in found[self.table])
+        self.stored = [each for each in found[self.table] if each.load_ts != GHOST_TIME]
+        self.deliveries: list[Delivery] = []
+        for stage in stages:
+            logged = [delivery for delivery in known if delivery.stage == stage and delivery.time >= self.since]
+            self.deliveries += self._counted(stage, logged, found[stage])
+
+    @property
+    def due(self) -> list[str]:
+        """The times to look at. The run's own is among them, so that a rerun applies a change to the model."""
+        times = set()
+        for delivery in self.deliveries:
+            if delivery.is_usable and (delivery.is_new or delivery.time == self.now or delivery.time in self._revealed):
+                times.add(delivery.time)
+        return sorted(times)
+
+    @property
+    def reached(self) -> str:
+        """The latest time that has had any effect on the table. What comes after it only adds rows."""
+        taken = [delivery.time for delivery in self.deliveries if delivery.taken]
+        return max([GHOST_TIME, *taken, *(each.load_ts for each in self.stored)])
+
+    def usable(self, since: str, until: str | None = None) -> list[Delivery]:
+        found = []
+        for delivery in self.deliveries:
+            if delivery.is_usable and since <= delivery.time <= (until or delivery.time):
+                found.append(delivery)
+        return found
+
+    def is_news(self, delivery: Delivery) -> bool:
+        """Whether it is known to have come or changed since the last run. Without a mark, most only might have."""
+        return delivery.is_new and (delivery.stage in self._marks or delivery.taken > 0 or delivery.time == self.now)
+
+    def orphans(self, record_sources: Collection[str]) -> list[Slice]:
+        """The stored rows that no stage could give again: their delivery is purged, or their source has gone."""
+        usable: set[tuple[str | None, str]] = set()
+        purged: set[tuple[str | None, str]] = set()
+        for stage, log in self.logs.items():
+            # A stage that has no rows left and is older than its log does not say what it was called.
+            names = _record_sources(log) or record_sources or {each.record_source for each in self.stored}
+            for delivery in self.deliveries:
+                if delivery.stage == stage and delivery.is_usable:
+                    usable.update((name, delivery.time) for name in names)
+                elif delivery.stage == stage and delivery.is_purged:
+                    purged.update((name, delivery.time) for name in names)
+        usable -= purged  # Two stages may share a name.
+        return [each for each in self.stored if (each.record_source, each.load_ts) not in usable]
+
+    def check_key_rules(self, deliveries: Iterable[Delivery]) -> None:
+        """A delivery that was staged while a key had another expression would split its members."""
+        for delivery in deliveries:
+            staged_by = delivery.entries[-1].columns or {}
+            for column, rule in self._rules.get(delivery.stage, {}).items():
+                if delivery.held and staged_by.get(column, rule) != rule:
+                    raise RunError(
+                        f"{delivery.stage} stored the delivery {shown([delivery.time])} when its key `{column}` was "
+                        f"{_rule(staged_by[column])}, and it is now {_rule(rule)}; first stage that dt again"
+                    )
+
+    def save(self) -> None:
+        """Notes that all is taken. A delivery that was purged before it could be taken is reported this once."""
+        for stage in self.logs:
+            lost = []
+            for delivery in self.deliveries:
+                was_stored = delivery.candidates[0].state != BEGUN
+                if delivery.stage == stage and delivery.is_new and was_stored and not delivery.is_readable:
+                    lost.append(delivery.time)
+            if lost:
+                self.run.warn(
+                    f"{self.table} has not taken the delivery {shown(lost)}, which {stage} no longer holds; "
+                    "it will once that is staged again"
+                )
+        marks = {stage: log.last_logged_at for stage, log in self.logs.items() if log.last_logged_at}
+        wanted: dict[str, Mapping[str, object]] = {TAKEN: marks, KEY_RULES: self._all_rules}
+        if wanted != self._properties:
+            set_properties(self.run, self.run.name(), {name: unredactable(value) for name, value in wanted.items()})
+
+    def _logged(self, stage: str) -> list[Delivery]:
+        mark = self._marks.get(stage, "")
+        deliveries = []
+        for time, entries in self.logs[stage].by_delivery().items():
+            taken = [entry for entry in entries if entry.logged_at and entry.logged_at <= mark]
+            deliveries.append(Delivery(stage, time, entries, len(taken)))
+        return deliveries
+
+    def _counted(self, stage: str, logged: list[Delivery], held: list[Slice]) -> list[Delivery]:
+        deliveries = {delivery.time: delivery for delivery in logged}
+        for each in held:
+            if each.load_ts not in deliveries:  # It was added by hand, or its entries were removed.
+                entry = Entry(each.load_ts, each.record_source, each.row_audit_id, None, FOUND, each.row_count)
+                self.logs[stage].entries.append(entry)
+                deliveries[each.load_ts] = Delivery(stage, each.load_ts, [entry], 0)
+            deliveries[each.load_ts].held += each.row_count
+        if stage not in self._marks:
+            # The table may be older than the log. It has taken a slice if it has rows from the run that staged it.
+            # Any other slice is compared with the table, since it may have been missed, or may have changed nothing.
+            written = {(each.load_ts, each.record_source, each.row_audit_id) for each in self.stored}
+            for delivery in deliveries.values():
+                first = delivery.entries[0]
+                if first.state == FOUND and (first.load_ts, first.record_source, first.row_audit_id) in written:
+                    delivery.taken = 1
+        return list(deliveries.values())
+
+
+def _record_sources(log: DeliveryLog) -> set[str | None]:
+    return {entry.record_source for entry in log.entries} - {None}
+
+
+def _hidden_columns(deliveries: Iterable[tuple[str, Entry]]) -> dict[str, set[str]]:
+    """Without this, a key would get a value for a new column, lose it with an older slice, and get it again."""
+    hidden = {}
+    in_all_later: set[str] | None = None
+    for time, entry in sorted(deliveries, key=lambda pair: pair[0], reverse=True):
+        if entry.columns is None or not entry.row_count:
+            continue
+        if in_all_later is None:
+            in_all_later = set(entry.columns)
+        if entry.columns.keys() - in_all_later:
+            hidden[time] = entry.columns.keys() - in_all_later
+        in_all_later &= entry.columns.keys()
+    return hidden
+
+
+def _merged_rules(
+    table: str, stored: Mapping[str, Mapping[str, str]], wanted: Mapping[str, Mapping[str, str]]
+) -> dict[str, dict[str, str]]:
+    """Sources and columns may come and go, but none may change how its values are made."""
+    merged = {stage: dict(rules) for stage, rules in stored.items()}
+    for stage, rules in wanted.items():
+        for column, rule in rules.items():
+            before = merged.setdefault(stage, {}).setdefault(column, rule)
+            if before != rule:
+                raise RunError(
+                    f"{table} was loaded when the key `{column}` of `{stage}` was {_rule(before)}, and the metadata "
+                    f"now says {_rule(rule)}, so new rows would not match the stored ones; change it back, or give "
+                    "the load a new `table` and backfill it"
+                )
+    return merged
+
+
+def _rule(rule: str) -> str:
+    return f"`{rule}`" if rule else "the value as delivered"

@@ -1,0 +1,54 @@
+"""A fact's total does not depend on when its members are delivered, or on whether they still are."""
+
+import pytest
+
+from tests.loads.vault.warehouses import assert_refused, define, deliver, texts
+
+LOADS = """
+    stg_c: {stage: {csv: "in/{dt}/c.csv", key: [cid], columns: {cid: string, land: string}}}
+    stg_o: {stage: {csv: "in/{dt}/o.csv", key: [oid], columns: {oid: string, cid: string, day: date, amt: int}}}
+    del_c: {deletes: stg_c}
+    del_o: {deletes: stg_o}
+    hub_c: {hub: {key: [cid], sources: [stg_c, stg_o]}}
+    hub_o: {hub: {key: [oid], sources: [stg_o]}}
+    sat_c: {satellite: {parent: hub_c, source: stg_c, deletes: del_c}}
+    sat_o: {satellite: {parent: hub_o, source: stg_o, columns: [], deletes: del_o}}
+    lnk_s: {link: {hubs: [hub_o, hub_c], sources: [stg_o], columns: [day, amt]}}
+    brg: {bridge: {path: [lnk_s, sat_c, sat_o]}}
+    dim_c: {dimension: {hub: hub_c, type: 2, satellites: [sat_c]}}
+    dim_o: {dimension: {hub: hub_o}}
+    fct:
+      fact:
+        {source: brg, grain: [oid], at: day, dimensions: [dim_c, dim_o], columns: {oid: string, day: date, amt: int}}
+"""
+SALES = "oid,cid,day,amt / 1,left,2026-03-01,1 / 2,late,2026-03-01,2 / 3,never,2026-03-01,3 / 4,blank,2026-03-01,4"
+
+
+@pytest.mark.engine
+def test_a_sale_outlives_its_customer_and_finds_one_who_is_delivered_late(workdir, local):
+    define(workdir, LOADS)
+    warnings = workdir.ok("validate").err
+    assert "the step `sat_c` of `brg` would drop the events" in warnings and "`sat_o`" not in warnings
+    deliver(workdir, "2026-03-01", c="cid,land / left,FR / blank,", o=f"{SALES} / cancelled,late,2026-03-01,5")
+    deliver(workdir, "2026-03-02", c="cid,land / late,DE / blank,AT", o=SALES)
+    local.run(dt="2026-03-01", only=["stg_c", "stg_o"])
+    local.run(dt="2026-03-02")
+    sales = "select amt, cid, land from v.fct join v.dim_c using (c_key)"
+    assert texts(local, sales) == ["1 left FR", "2 late DE", "3 never -", "4 blank -"]
+
+
+TWO_SOURCES = """
+    stg_a: {stage: {csv: a.csv, columns: {oid: string, amt: int}}}
+    stg_b: {stage: {csv: b.csv, columns: {oid: string, amt: int}}}
+    hub_o: {hub: {key: [oid], sources: [stg_a, stg_b]}}
+    lnk_s: {link: {hubs: [hub_o], sources: [stg_a, stg_b]}}
+    sat_a: {satellite: {parent: lnk_s, source: stg_a}}
+    sat_b: {satellite: {parent: lnk_s, source: stg_b}}
+    brg: {bridge: {path: [sat_a]}}
+    fct: {fact: {%s, grain: [oid], columns: {oid: string}}}
+"""
+
+
+@pytest.mark.parametrize("events", ["source: lnk_s, satellites: [sat_a, sat_b]", "source: brg, satellites: [sat_b]"])
+def test_satellites_of_two_sources_on_one_link_are_refused(workdir, events):
+    assert_refused(workdir, TWO_SOURCES % events, 9, "combine v.sat_a_current and v.sat_b_current in a `sql` load")
