@@ -58,6 +58,7 @@ class Code(StrEnum):
     HUB_LACKS_SOURCE = "hub-lacks-source"
     PARTIAL_GROUPS = "partial-groups"
     STEP_LEFT_OUT = "step-left-out"
+    TWO_SOURCES = "two-sources"
 
     # Tables and order
     TWO_WRITERS = "two-writers"

@@ -179,7 +179,7 @@ class Follower:
             if delivery.time in absences.incomplete:
                 self.incomplete[delivery.time] = ""
             elif delivery.time in unkeyed:
-                self.incomplete[delivery.time] = "a quarantined row has a key that does not parse, and may be any key"
+                self.incomplete[delivery.time] = "the key of a quarantined row cannot be read, and may be any key"
             elif delivery.is_cut_off and any(entry.quarantined for entry in delivery.candidates):
                 self.incomplete[delivery.time] = f"the run that staged it died; run {delivery.stage} for that dt again"
             elif delivery.lacks_rows:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import shape
 from .declared_types import hashed_as_before, in_declared_types
 from .deliveries import timestamp
+from .errors import RunError
 from .expectations import QUARANTINE
 from .following import Absences, Follower, Gatherer
 from .intake import Intake
@@ -64,6 +65,11 @@ class GeneratedTable:
         """
         staged = [self.run.read(stage) for stage in stages]
         with self.run.step(READ, "deliveries"):
+            if incomplete is not None and self.run.quarantined_rows:
+                raise RunError(
+                    f"the rows that this load sets aside from {stages[0]} would count as deleted; "
+                    "move the rule that quarantines them to the stage"
+                )
             intake = Intake(self.run, stages, key_rules or {})
         common = (self.run, self.writer, intake, query, key, ghost, self.rows, self.checked)
         follower = Gatherer(*common, record_sources) if record_sources else Follower(*common)

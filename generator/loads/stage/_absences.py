@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from generator.loads.common.generated import GeneratedKind, refuse
+from generator.loads.common.generated import GeneratedKind
 from generator.loads.common.scope import Scope
 from generator.loads.stage.stage import Stage
+from generator.runtime.sql import literal
 from generator.sql.blanks import SqlText
 
 
@@ -13,15 +14,17 @@ def set_aside(load: GeneratedKind, scope: Scope, stage: Stage, key: Sequence[str
     aside = stage.quarantine(scope)
     if not aside:
         return None
-    return load.sql(scope, "set_aside", stage=stage, aside=aside, fallible=stage.may_not_parse(scope, key))
+    return load.sql(scope, "set_aside", aside=aside, unkeyed=unkeyed(scope, stage, key))
 
 
-def refuse_hidden_rows(load: GeneratedKind, scope: Scope, stage: Stage) -> None:
-    """Only the stage's rules on its own columns leave the key of a quarantined row where it can be read."""
-    advice = f"quarantine them by a rule of `{stage.name}` without `input`"
+def unkeyed(scope: Scope, stage: Stage, key: Sequence[str]) -> str | None:
+    """The condition under which a row of the stage's quarantine may be any key's, if there can be such rows."""
+    conditions = []
+    if fallible := stage.may_not_parse(scope, key):
+        # The row says only that some value did not parse, and has null for each that did not.
+        nulls = " OR ".join(f"get_json_object(data, '$.{name}') IS NULL" for name in fallible)
+        conditions.append(f"get_json_object(data, '$.gen_fault') IS NOT NULL AND ({nulls})")
     if any(rule.input and rule.on_violation == "quarantine" for rule in stage.expect):
-        message = f"`{stage.name}` quarantines rows of an input, which would count as deleted here; {advice}"
-        refuse(scope, message, load.kind, "source")
-    for index, (table, rule) in enumerate(scope.expectations()):
-        if table and table.name == str(scope.project.table(stage)) and rule.get("on_violation") == "quarantine":
-            refuse(scope, f"the rows that this sets aside would count as deleted; {advice}", "expect", index)
+        # A row of an input has that table's columns, and nothing tells which rows of the stage it would have made.
+        conditions.append(f"source <> {literal(str(scope.project.table(stage)).lower())}")
+    return " OR ".join(conditions) or None

@@ -9,7 +9,7 @@ from generator.loads.common.columns import ColumnNames, shorthand
 from generator.loads.common.generated import GeneratedKind, named, refuse, tables_of
 from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
-from generator.loads.stage._absences import refuse_hidden_rows, set_aside
+from generator.loads.stage._absences import set_aside, unkeyed
 from generator.loads.stage.stage import Stage
 from generator.model.hashing import is_given
 from generator.model.settings import Invalid, Many, Settings, Text
@@ -72,7 +72,6 @@ class Deletes(GeneratedKind):
     def generate(self, scope: Scope) -> Program:
         stage, names = self.stage(scope), self.key(scope)
         key = stage.key_values(scope, names, "deletes", "key")
-        refuse_hidden_rows(self, scope, stage)
         types = {name: stage.types[name] for name in names}
         query = self.sql(
             scope,
@@ -81,7 +80,7 @@ class Deletes(GeneratedKind):
             types=types,
             given=is_given(key),
             aside=stage.quarantine(scope),
-            fallible=stage.may_not_parse(scope, names),
+            unkeyed=unkeyed(scope, stage, names),
             literal=literal,
         )
         columns = [("hash_key", "string"), *types.items(), ("is_deleted", "boolean")]

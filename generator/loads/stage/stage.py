@@ -150,9 +150,9 @@ class Stage(GeneratedKind):
 
     def quarantine(self, scope: Scope) -> str | None:
         """How SQL names the table of the rows that it sets aside, if it has one."""
-        rules, table = (rule.on_violation for rule in self.expect if not rule.input), scope.project.table(self)
-        if "quarantine" not in (self.stage.bad_rows, *rules):
+        if "quarantine" not in (self.stage.bad_rows, *(rule.on_violation for rule in self.expect)):
             return None
+        table = scope.project.table(self)
         return scope.sql_name(Table(table.schema, f"{table.name}_quarantine"))
 
     def values(self, scope: Scope, names: Sequence[str], *path: str | int) -> dict[str, Value]:

@@ -42,6 +42,8 @@ class Events:
     fields: dict[str, list[Field]] = field(default_factory=dict)
     joins: list[Join] = field(default_factory=list)
     used: dict[str, Field] = field(default_factory=dict)
+    #: The satellites of its links, in the bridge or in the fact. An event needs a row in each.
+    needed: list[Layout] = field(default_factory=list)
 
     def add(self, join: Join | None, prefix: str, names: Iterable[str]) -> None:
         if join:
@@ -68,11 +70,11 @@ class Events:
 
 def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) -> Events:
     if isinstance(source, Link):
-        events, links, needed = Events(source.roles(scope)), [source], []
+        events, links = Events(source.roles(scope)), [source]
     else:
         route = source.route(scope)
         events, links = Events(route.roles), route.links
-        needed = [hop.satellite for hop in route.hops if hop.satellite and hop.link]
+        events.needed.extend(hop.satellite for hop in route.hops if hop.satellite and hop.link)
     hash_keys = [*(role.column for role in events.roles.values()), *(link.hash_key for link in links)]
     events.add(None, source.identifier, ["load_ts", *hash_keys])
     for link in links:
@@ -91,25 +93,11 @@ def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) ->
             refuse(scope, f"`{name}` is multi-active, so it would multiply the fact's rows", *at)
         is_needed = isinstance(sat.parent, Link)
         if is_needed:
-            _refuse_second_source(scope, sat, needed, *at)
-            needed.append(sat)
+            events.needed.append(sat)
         on, alias = (sat.parent.hash_key, columns[0]), sat.load.identifier
         join = Join(sat.load, sat.view(scope, "current"), alias, on, required=is_needed)
         events.add(join, alias, [] if sat.load.satellite.driving_key else list(sat.payload))
     return events
-
-
-def _refuse_second_source(scope: Scope, sat: Layout, others: Sequence[Layout], *at: str | int) -> None:
-    """An event needs a row in each satellite of its link, so only what two sources both deliver would be left."""
-    for other in others:
-        if other.parent is sat.parent and other.stage is not sat.stage:
-            views = " and ".join(f"{scope.project.table(each.load)}_current" for each in (other, sat))
-            message = (
-                f"an event needs a row in both `{other.load.name}` and `{sat.load.name}`, so all that comes from only "
-                f"one of `{other.stage.name}` and `{sat.stage.name}` would be lost; write a fact for each, or combine "
-                f"{views} in a `sql` load and make that the fact's `source`"
-            )
-            refuse(scope, message, *at)
 
 
 def _join(scope: Scope, load: Link | Hub, alias: str, column: str) -> Join:

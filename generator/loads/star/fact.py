@@ -26,6 +26,7 @@ from generator.loads.common.scope import Scope
 from generator.loads.python import Python
 from generator.loads.sql import Sql
 from generator.loads.star._events import Events, events_of
+from generator.loads.star._two_sources import check_two_sources
 from generator.loads.star.bridge import Bridge, Route
 from generator.loads.star.dimension import Dimension
 from generator.loads.vault.hub import Hub
@@ -91,6 +92,7 @@ class Fact(GeneratedKind):
         else:
             events = Events({})
         values = {name: _value(scope, events, name, column) for name, column in settings.columns.items()}
+        check_two_sources(scope, events, settings.columns)
         lookups = [_lookup(scope, events, each, index) for index, each in enumerate(settings.dimensions)]
         types = [*((each.column, "string") for each in lookups), *((n, c.type) for n, c in settings.columns.items())]
         require(scope, settings.grain, dict(types), self.name, "fact", "grain")

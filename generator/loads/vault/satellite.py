@@ -10,7 +10,7 @@ from generator.loads.common.columns import ColumnNames, distinct
 from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of, warn
 from generator.loads.common.program import Output, Program
 from generator.loads.common.scope import Scope
-from generator.loads.stage._absences import refuse_hidden_rows, set_aside
+from generator.loads.stage._absences import set_aside
 from generator.loads.stage.deletes import Deletes
 from generator.loads.stage.stage import Stage
 from generator.loads.vault.hub import Hub, column_names
@@ -80,6 +80,20 @@ class Layout(NamedTuple):
         """Whether the sequence orders versions across deliveries."""
         return self.stage.stage.sequence_scope == "source"
 
+    @property
+    def may_get_partial_groups(self) -> bool:
+        """Whether a delivery may hold only those rows of a multi-active group that have changed."""
+        return self._is_group_in_doubt and self.stage.stage.delivery == "increment"
+
+    @property
+    def may_sequence_rows(self) -> bool:
+        """Whether each row of a snapshot's multi-active group may have a sequence of its own."""
+        return self._is_group_in_doubt and self.stage.stage.delivery == "snapshot" and bool(self.sequence)
+
+    @property
+    def _is_group_in_doubt(self) -> bool:
+        return bool(self.load.satellite.multi_active) and not self.load.satellite.whole_groups
+
     def view(self, scope: Scope, suffix: str) -> str:
         return scope.sql_name(_view(scope.project.table(self.load), suffix))
 
@@ -132,7 +146,8 @@ class Satellite(GeneratedKind):
             self._check_groups(scope, sat)
             aside = set_aside(self, scope, sat.stage, key_names)
         notice = None
-        if sat.sequence and not sat.stage.stage.sequence_scope:
+        # A group's sequence may go back just because its newest row has left.
+        if sat.sequence and not sat.stage.stage.sequence_scope and not sat.may_sequence_rows:
             notice = self.sql(scope, "satellite_notice", sat=sat)
         views = {}
         for suffix in VIEWS:
@@ -152,7 +167,7 @@ class Satellite(GeneratedKind):
             ghost=dict.fromkeys([sat.hash_key, "hashdiff", *(types if settings.driving_key else ())], zero),
             key_rules={sat.stage.name: {name: sat.stage.rules[name] for name in column_names(hashed)}},
             set_aside=aside,
-            incomplete=[] if aside else None,
+            incomplete=[] if settings.multi_active else None,
             notice=notice,
         )
 
@@ -169,25 +184,26 @@ class Satellite(GeneratedKind):
             key_types={name: sat.stage.types[name] for name in key_names},
             aside=sat.stage.quarantine(scope) if children else None,
             member=Profile().hashdiff({name: stored[name] for name in children}),
-            may_be_partial=self._may_get_partial_groups(sat),
         )
-
-    def _may_get_partial_groups(self, sat: Layout) -> bool:
-        settings = self.satellite
-        return bool(settings.multi_active) and sat.stage.stage.delivery == "increment" and not settings.whole_groups
 
     def _check_groups(self, scope: Scope, sat: Layout) -> None:
         """A group replaces the one before it, so a delivery of only some of its rows would lose the others."""
-        refuse_hidden_rows(self, scope, sat.stage)
         stage, children, at = sat.stage, ", ".join(self.satellite.multi_active), ("satellite", "multi_active")
         by_row = f"use a link with `dependent_keys: [{children}]` and a plain satellite on it"
-        if stage.stage.sequence and not self.satellite.whole_groups:
+        if sat.follows_source and not self.satellite.whole_groups:
             message = (
                 f"each value of `{stage.stage.sequence}` would start a group that replaces a key's rows. If rows "
                 f"change one by one, {by_row}; if the rows of a group share that value, set `whole_groups: true`"
             )
             refuse(scope, message, *at)
-        if self._may_get_partial_groups(sat):
+        if sat.may_sequence_rows:
+            message = (
+                f"a key's rows in a snapshot of `{stage.name}` count as one group, whatever their "
+                f"`{stage.stage.sequence}`, unless one has several versions. If each value of it starts a group of "
+                f"its own, set `whole_groups: true`; if rows change one by one, {by_row}"
+            )
+            warn(scope, Code.PARTIAL_GROUPS, message, *at)
+        if sat.may_get_partial_groups:
             message = (
                 f"`{stage.name}` delivers increments, and the load fails if one lacks a row that its key had. If they "
                 f"hold only changed rows, {by_row}; if they hold all rows of a key, set `whole_groups: true`"

@@ -13,6 +13,10 @@ class Person(NamedTuple):
     #: The column whose value does not parse, so that the row is quarantined.
     broken: str | None = None
 
+    @property
+    def club(self):
+        return self.id // 2
+
 
 class Snapshot(NamedTuple):
     people: list[Person]
@@ -53,6 +57,21 @@ def details(crm):
             if not person.broken and current.get(person.id) != values:
                 current[person.id] = values
                 rows.add((person.id, day, *values))
+    return rows
+
+
+def members(crm):
+    """A club's people are stored together, and it keeps its version while one of them is quarantined."""
+    rows, current = set(), {}
+    for day in sorted(crm):
+        clubs = {}
+        for person in crm[day].people:
+            clubs.setdefault(person.club, []).append(person)
+        for club, people in clubs.items():
+            group = {(person.id, person.city) for person in people}
+            if not any(person.broken for person in people) and current.get(club) != group:
+                current[club] = group
+                rows.update((club, day, *member) for member in group)
     return rows
 
 

@@ -20,7 +20,7 @@ LOADS = """
         csv: {path: "in/{dt}/crm.csv", optional: true}
         bad_rows: quarantine
         key: [id]
-        columns: {id: int, city: string, age: int%(mail)s}
+        columns: {id: int, club: string, city: string, age: int%(mail)s}
     web:
       stage:
         csv: {path: "in/{dt}/web.csv", optional: true}
@@ -29,13 +29,15 @@ LOADS = """
         sequence_scope: source
         columns: {id: int, seq: int, score: int}
     hub_p: {hub: {key: [id], sources: [crm, web]}}
+    hub_club: {hub: {key: [club], sources: [crm]}}
     details: {satellite: {parent: hub_p, source: crm}}
+    members: {satellite: {parent: hub_club, source: crm, multi_active: [id], columns: [city]}}
     scores: {satellite: {parent: hub_p, source: web}}
     %(deletes)s
 """
 KEYS = range(60)
 KEY_OF = {sha256(str(key).encode()).hexdigest(): key for key in KEYS}
-FOLLOWERS = {"crm": ["hub_p", "details", "gone"], "web": ["hub_p", "scores"]}
+FOLLOWERS = {"crm": ["hub_p", "details", "members", "gone"], "web": ["hub_p", "scores"]}
 
 
 class History:
@@ -80,7 +82,7 @@ class History:
     def failed(self):
         source, day = self.any_delivery()
         before = self.commits()
-        self.write(source, day, ["id,city,age,mail,seq,score", "1,Ulm,x,m,x,1", '2,"never closed'])
+        self.write(source, day, ["id,club,city,age,mail,seq,score", "1,1,Ulm,x,m,x,1", '2,"never closed'])
         assert self.local.fails(dt=day, only=[source]).load == source
         assert self.commits() == before
 
@@ -152,10 +154,10 @@ class History:
             lines = ["id,seq,score", *(",".join(map(str, row)) for row in rows)]
         else:
             self.staged[source][day] = model.Snapshot(rows, self.has_mail)
-            lines = ["id,city,age,mail"]
+            lines = ["id,club,city,age,mail"]
             for row in rows:
                 key, age = f"{row.id}{'x' * (row.broken == 'id')}", f"30{'x' * (row.broken == 'age')}"
-                lines.append(f"{key},{row.city},{age},{row.mail}")
+                lines.append(f"{key},{row.club},{row.city},{age},{row.mail}")
         self.purged.discard((source, day))
         self.write(source, day, lines)
 
@@ -190,6 +192,7 @@ class History:
         wanted = {
             "hk_p, load_ts, record_source from v.hub_p where id is not null": model.hub(crm, web),
             f"hk_p, load_ts, city, {mail} from v.details_history": model.details(crm),
+            "hk_club, load_ts, id, city from v.members_history": model.members(crm),
             "hk_p, load_ts, load_seq, score from v.scores_history": model.scores(web),
         }
         if self.has_deletes:
@@ -212,7 +215,9 @@ FIRST, _, LAST = os.environ.get("GEN_TEST_SEEDS", "0").partition("-")
 def test_whatever_befalls_the_deliveries_a_green_run_leaves_the_right_rows(workdir, local, seed):
     history = History(seed, workdir, local)
     events = (ON_SPARK if ENGINE == "spark" else EVENTS).split()
-    if ENGINE != "spark":
+    if seed:  # Some events come twice, and others not at all.
+        events = history.chance.choices([*EVENTS.split(), "purge", "late"], k=len(events))
+    elif ENGINE != "spark":
         history.chance.shuffle(events)
     history.today += 2
     for source in history.staged:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.loads.vault.warehouses import assert_refused, define, deliver, texts
+from tests.loads.vault.warehouses import assert_errors, define, deliver, texts
 
 LOADS = """
     stg:
@@ -34,7 +34,7 @@ def test_no_key_is_deleted_on_a_guess(workdir, local):
         deliver(workdir, day, a=f"größe,at,n / {rows}")
         local.run(dt=day, only=["stg"])
     [warning] = local.run(dt=day, only=["del"]).loads["del"].warnings
-    assert "nothing counts as deleted in the delivery 2026-03-03: a quarantined row has a key that" in warning
+    assert "nothing counts as deleted in the delivery 2026-03-03: the key of a quarantined row cannot" in warning
     assert texts(local, "select `größe`, at, load_ts from v.del where is_deleted or load_ts > '2026-03-01'") == [
         "1 10-25 00:30:00 03-05",
         "1 10-25 01:30:00 03-05",
@@ -44,16 +44,25 @@ def test_no_key_is_deleted_on_a_guess(workdir, local):
     ]
 
 
-@pytest.mark.parametrize(
-    ("stage", "deletes", "text"),
-    [
-        ("{input: raw.a, not_null: n, on_violation: quarantine}", "", "`stg` quarantines rows of an input"),
-        ("", "{input: stg, not_null: n, on_violation: quarantine}", "the rows that this sets aside would count as"),
-    ],
-)
-def test_rows_that_are_set_aside_out_of_its_sight_are_refused(workdir, stage, deletes, text):
-    loads = f"""
-        stg: {{stage: {{table: raw.a, key: [id], columns: {{id: int, n: int}}}}, expect: [{stage}]}}
-        del: {{deletes: {{source: stg}}, expect: [{deletes}]}}
-    """
-    assert_refused(workdir, loads, 3, text)
+@pytest.mark.engine
+def test_rows_that_are_set_aside_from_an_input_are_no_deletes(workdir, local, spark):
+    define(
+        workdir,
+        """
+        stg:
+          stage: {query: "select no as id, n from raw.a where day = :dt", key: [id], columns: {id: int, n: int}}
+          expect: [{input: raw.a, condition: "n > 0 or day <> :dt", on_violation: quarantine}]
+        del: {deletes: {source: stg, max_shrink: 100%}}
+        picky: {deletes: {source: stg}, expect: [{input: stg, condition: n < 5, on_violation: quarantine}]}
+        """,
+    )
+    rows = "(1, 1, 1), (1, 2, 1), (1, 3, 1), (2, 1, 1), (2, 2, 0), (3, 1, 1), (3, 2, 5)"
+    spark.sql("create schema raw")
+    days = f"select '2026-03-0' || day as day, no, n from values {rows} t(day, no, n)"
+    spark.sql(f"create table raw.a using delta as {days}").collect()
+    for day in ("2026-03-01", "2026-03-02"):
+        local.run(dt=day, only=["stg"])
+    result = local.attempt(dt="2026-03-03")
+    assert_errors(result, picky="the rows that this load sets aside from v.stg would count as deleted")
+    assert "nothing counts as deleted in the delivery 2026-03-02" in result.loads["del"].warnings[0]
+    assert texts(local, "select id, load_ts from v.del where is_deleted") == ["3 03-03"]

@@ -39,16 +39,30 @@ def test_a_sale_outlives_its_customer_and_finds_one_who_is_delivered_late(workdi
 
 TWO_SOURCES = """
     stg_a: {stage: {csv: a.csv, columns: {oid: string, amt: int}}}
-    stg_b: {stage: {csv: b.csv, columns: {oid: string, amt: int}}}
+    stg_b: {stage: {csv: b.csv, columns: {oid: string, %s: int}}}
     hub_o: {hub: {key: [oid], sources: [stg_a, stg_b]}}
     lnk_s: {link: {hubs: [hub_o], sources: [stg_a, stg_b]}}
     sat_a: {satellite: {parent: lnk_s, source: stg_a}}
     sat_b: {satellite: {parent: lnk_s, source: stg_b}}
     brg: {bridge: {path: [sat_a]}}
-    fct: {fact: {%s, grain: [oid], columns: {oid: string}}}
+    fct: {fact: {%s, grain: [oid], columns: {oid: string, n: {type: int, sql: "%s"}}}}
 """
+BOTH = "source: lnk_s, satellites: [sat_a, sat_b]"
 
 
-@pytest.mark.parametrize("events", ["source: lnk_s, satellites: [sat_a, sat_b]", "source: brg, satellites: [sat_b]"])
-def test_satellites_of_two_sources_on_one_link_are_refused(workdir, events):
-    assert_refused(workdir, TWO_SOURCES % events, 9, "combine v.sat_a_current and v.sat_b_current in a `sql` load")
+@pytest.mark.parametrize(
+    "model",
+    [
+        ("amt", BOTH, "sat_a_amt"),
+        ("amt", "source: brg, satellites: [sat_b]", "amt"),
+        ("price", BOTH, "nvl(amt, price)"),
+    ],
+)
+def test_a_fact_that_expects_each_event_from_one_of_two_sources_is_refused(workdir, model):
+    assert_refused(workdir, TWO_SOURCES % model, 9, "combine v.sat_a_current and v.sat_b_current in a `sql` load")
+
+
+@pytest.mark.parametrize("measure", ["amt - cost", "coalesce(cost, 0)"])
+def test_two_sources_may_describe_the_same_events(workdir, measure):
+    define(workdir, TWO_SOURCES % ("cost", BOTH, measure))
+    assert "only one of `stg_a` and `stg_b` is left out. Unless that is meant" in workdir.ok("validate").err

@@ -11,8 +11,30 @@ LOADS = """
 """
 
 
-def test_a_sequence_needs_the_word_that_it_orders_whole_groups(workdir):
-    assert_refused(workdir, LOADS % ("sequence: n", ""), 4, "use a link with `dependent_keys: [kind]`")
+def test_a_sequence_across_deliveries_needs_the_word_that_it_orders_whole_groups(workdir):
+    loads = LOADS % ("sequence: n, sequence_scope: source", "")
+    assert_refused(workdir, loads, 4, "use a link with `dependent_keys: [kind]`")
+
+
+@pytest.mark.on_spark
+def test_the_rows_of_a_snapshot_are_one_group_whatever_their_sequence(workdir, local):
+    define(workdir, LOADS % ("sequence: n", ""))
+    assert "count as one group" in workdir.ok("validate").err
+    own, versions = "1,home,111,1 / 1,work,222,2 / 1,fax,333,", "2,home,4,1 / 2,home,5,2 / 2,work,6,2"
+    deliver(workdir, "2026-03-01", a=f"id,kind,phone,n / {own} / {versions} / 3,home,7,1 / 3,work,8,2")
+    deliver(workdir, "2026-03-02", a=f"id,kind,phone,n / {own} / 3,home,7,1")
+    local.run(dt="2026-03-01", only=["stg"])
+    assert not local.run(dt="2026-03-02", only=["stg", "sat"]).loads["sat"].warnings
+    assert texts(local, "select phone, load_seq, load_ts from v.sat_current") == [
+        *("111 2 03-01", "222 2 03-01", "333 2 03-01"),
+        *("5 2 03-01", "6 2 03-01"),
+        "7 1 03-02",
+    ]
+
+    deliver(workdir, "2026-03-03", a="id,kind,phone,n / 1,home,111,1 / 1,work,222,1 / 1,home,999,2")
+    assert_errors(
+        local.attempt(dt="2026-03-03", only=["stg", "sat"]), sat="a row that a higher `n` lacks for the key (1)"
+    )
 
 
 @pytest.mark.on_spark
