@@ -1,10 +1,10 @@
 """Which compute a load runs on, and which libraries it brings."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.diagnostics.problems import KeyPath
+from generator.jobs.task import Task
 from generator.model.compute import Compute, Serverless
 from generator.model.files import in_project
 from generator.reader.metadata import Variant
@@ -12,14 +12,6 @@ from generator.reader.metadata import Variant
 #: The environment key of loads that name no compute.
 UNNAMED = "default"
 _SERVERLESS = Compute(serverless=Serverless())
-_ON_SPARK = (
-    "notebook_task",
-    "spark_python_task",
-    "python_wheel_task",
-    "spark_jar_task",
-    "spark_submit_task",
-    "dbt_task",
-)
 
 
 class Binding(NamedTuple):
@@ -30,42 +22,25 @@ class Binding(NamedTuple):
     libraries: tuple[tuple[dict[str, Any], KeyPath], ...]
 
 
-def working_task(task: Mapping[str, Any]) -> Any:
-    """The task that does the work: the inner one of a `for_each_task`."""
-    each = task.get("for_each_task")
-    return each["task"] if isinstance(each, dict) and isinstance(each.get("task"), dict) else task
-
-
-def takes_compute(task: Mapping[str, Any]) -> bool:
-    return any(kind in task for kind in _ON_SPARK) and "warehouse_id" not in task.get("notebook_task", ())
-
-
 def binding(load: CheckedLoad, variant: Variant) -> Binding | None:
     """None for a task that takes no compute of ours, such as a pipeline's."""
     project, settings = variant.project, variant.loads[load.settings.name]
-    task = working_task(load.program.task or {"notebook_task": {}})
-    if not takes_compute(task):
+    task = Task(load.program.task or {"notebook_task": {}}).working
+    if not task.takes_compute:
         return None
     levels = (
         (("defaults",), project.defaults),
         (("batches", settings.batch), project.batches[settings.batch]),
         (("loads", settings.name), settings),
     )
-    libraries = [
-        (library, (*path, "libraries", index))
-        for path, level in levels
-        for index, library in enumerate(level.libraries)
-    ]
-    if isinstance(own := task.get("libraries"), list):
-        libraries += [
-            (library, ("loads", settings.name, "task", "libraries", index)) for index, library in enumerate(own)
-        ]
+    libraries: list[tuple[dict[str, Any], KeyPath]] = []
+    for path, level in levels:
+        for index, library in enumerate(level.libraries):
+            libraries.append((library, (*path, "libraries", index)))
+    for index, library in enumerate(task.items("libraries")):
+        libraries.append((library, ("loads", settings.name, "task", "libraries", index)))
     name = project.of_load(settings, "compute")
-    brings_its_own = any(
-        key in fields
-        for key in ("new_cluster", "existing_cluster_id")
-        for fields in (task, *(level.raw_task for _, level in levels))
-    )
+    brings_its_own = task.names_a_cluster or any(Task(level.raw_task).names_a_cluster for _, level in levels)
     compute = None if brings_its_own else project.compute.get(name, _SERVERLESS)
     return Binding(name or UNNAMED, compute, tuple(libraries))
 
@@ -98,11 +73,9 @@ def libraries_in_use(warehouse: Warehouse, variant: Variant) -> dict[tuple[KeyPa
 
 def project_library(library: Any) -> tuple[str, str] | None:
     """The kind and path of a library that is a file of the project."""
-    files = ((kind, library.get(kind)) for kind in ("whl", "jar", "requirements")) if isinstance(library, dict) else ()
-    return next(((kind, path) for kind, path in files if path and in_project(path)), None)
-
-
-def from_git(settings: dict[str, Any]) -> bool:
-    return settings.get("source") == "GIT" or any(
-        isinstance(part, dict) and from_git(part) for part in settings.values()
-    )
+    if not isinstance(library, dict):  # It is a variable as a whole.
+        return None
+    for kind in ("whl", "jar", "requirements"):
+        if library.get(kind) and in_project(library[kind]):
+            return kind, library[kind]
+    return None

@@ -1,21 +1,13 @@
 """Job parameters: one default each, because a parent job's value beats its child's."""
 
-from generator.analyze.binding import working_task
 from generator.analyze.parameters import Declaration, declarations
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
-from generator.jobs.references import dynamic_values, whole_dynamic_value
+from generator.jobs.references import dynamic_values
 from generator.model.limits import MAX_PARAMETER_CHARACTERS
-from generator.model.names import is_ours
 
-_OWN_PARAMETERS = {
-    "notebook_task": "base_parameters",
-    "python_wheel_task": "named_parameters",
-    "run_job_task": "job_parameters",
-    "sql_task": "parameters",
-}
 #: What our own parameters take of the limit, generously.
 _OURS = 1_000
 
@@ -51,32 +43,6 @@ def _check_overrides(
         longest = max(in_effect.values(), key=lambda each: (len(each.default), each.name))
         message = f"a job's parameters hold {MAX_PARAMETER_CHARACTERS:,} characters, ours included; use `constants`"
         report.error(Code.OVER_LIMIT, message, *longest.path)
-
-
-def check_task_parameters(warehouse: Warehouse, report: Report) -> None:
-    """A job parameter reaches every task below its job, and beats the task's own of the same name."""
-    tasks = {name: load for name, load in warehouse.loads.items() if load.program.task}
-    if not tasks:
-        return
-    used = {
-        batch: {name for load in loads for name in warehouse.loads[load].parameters}
-        for batch, loads in warehouse.batches.items()
-    }
-    reaching = {batch: set(names) for batch, names in used.items()}
-    for target in warehouse.project.targets:
-        for batches in warehouse.workflows_in(target).values():
-            for batch in batches:
-                reaching[batch].update(*(used[other] for other in batches))
-    for name, load in tasks.items():
-        task = working_task(load.program.task or {})
-        for kind, key in _OWN_PARAMETERS.items():
-            own = task[kind].get(key) if isinstance(task.get(kind), dict) else None
-            for parameter, value in own.items() if isinstance(own, dict) else ():
-                reference = whole_dynamic_value(value)
-                passed_on = reference is not None and reference.parameter == parameter
-                if (parameter in reaching[load.settings.batch] or is_ours(parameter)) and not passed_on:
-                    message = f"the job parameter `{parameter}` would silently override this value; rename one of them"
-                    report.error(Code.PARAMETER_CLASH, message, "loads", name, "task", kind, key, parameter)
 
 
 def _check_value(value: str, path: KeyPath, report: Report) -> None:

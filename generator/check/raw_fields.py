@@ -3,11 +3,13 @@
 from generator.analyze.extras import Resource
 from generator.analyze.shipping import project_script
 from generator.analyze.warehouse import Warehouse
-from generator.check.compute import Faults, cluster_faults, literal_secrets, script_faults
+from generator.check.clusters import Faults, cluster_faults
+from generator.check.init_scripts import script_faults
+from generator.check.secrets import literal_secrets
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
-from generator.jobs.fields import BACKLOG, TOO_LONG, Fields, JobOrTask
+from generator.jobs.fields import BACKLOG, TOO_LONG, ApiFields, JobOrTask
 from generator.jobs.job import Job
 from generator.jobs.references import dynamic_values_in, has_bundle_reference
 from generator.jobs.task import Task
@@ -88,7 +90,7 @@ def _task_faults(task: Task, owner: object, project: Project, target: str) -> Fa
     yield from _alert_faults(task, owner)
 
 
-def _cluster_faults(cluster: Fields, project: Project, target: str) -> Faults:
+def _cluster_faults(cluster: ApiFields, project: Project, target: str) -> Faults:
     fields = dict(cluster.fields)
     yield from cluster_faults(fields)
     yield from literal_secrets(fields, project, target)

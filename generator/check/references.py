@@ -3,41 +3,24 @@
 from collections.abc import Iterator
 from typing import Any
 
-import networkx as nx
-
 from generator.analyze.extras import Resource
-from generator.analyze.variables import PARAMETER_LISTS
+from generator.analyze.variables import generated_variables
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath, Place
 from generator.diagnostics.report import Report
-from generator.jobs.references import BundleReference, bundle_references, has_bundle_reference
-from generator.model.project import Project
+from generator.jobs.references import BUILT_IN, BundleReference, bundle_references, has_bundle_reference
 from generator.model.settings import Settings
-from generator.plan.faults import cycles
+from generator.plan.schedule import Plan
 
-_OF_THE_BUNDLE = ("name", "target", "uuid", "git.branch", "git.commit", "git.origin_url")
-_OF_THE_WORKSPACE = ("host", "root_path", "file_path", "artifact_path", "resource_path", "state_path")
-_OF_THE_USER = ("userName", "short_name", "domain_friendly_name", "id", "displayName")
-BUILT_IN = (
-    *(f"bundle.{name}" for name in _OF_THE_BUNDLE),
-    *(f"workspace.{name}" for name in _OF_THE_WORKSPACE),
-    *(f"workspace.current_user.{name}" for name in _OF_THE_USER),
-)
 #: A load's settings that reach its job. The others end up in its notebook.
 _IN_THE_JOB = frozenset(("task", "raw_task", "parameters", "libraries", "description", "notify"))
 
 
-def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[str], report: Report) -> None:
-    """`variables` are the generated ones."""
-    project, extras = warehouse.project, warehouse.extras
-    _check_names(warehouse, variables, report)
-    _check_cycles(project, report)
-    known = {*BUILT_IN, *(f"var.{name}" for name in (*variables, *project.variables, *extras.variables))}
-    resources = {f"resources.jobs.{key}" for key in job_keys}
-    resources |= {f"resources.{extra.type}.{extra.key}" for extra in extras.resources}
-
-    for extra in extras.resources:
+def check_references(warehouse: Warehouse, plan: Plan, report: Report) -> None:
+    known = _known_values(warehouse)
+    resources = _known_resources(warehouse, plan)
+    for extra in warehouse.extras.resources:
         _check_extra(extra, known | resources, report)
     for path, text in _texts_in_jobs(warehouse):
         # A compute's `install` is at most this deep, in a target's override.
@@ -48,28 +31,22 @@ def check_references(warehouse: Warehouse, job_keys: set[str], variables: set[st
             _check_reference(reference, known, resources, report.place(*path), report)
 
 
-def _check_names(warehouse: Warehouse, generated: set[str], report: Report) -> None:
-    declared = [(name, report.place("variables", name)) for name in warehouse.project.variables]
-    taken = set(generated)
-    for name, place in (*declared, *warehouse.extras.variables.items()):
-        if name in taken:
-            report.at(place, Code.KEY_CLASH, f"the bundle has a variable `{name}` already; rename this one")
-        elif name.startswith(PARAMETER_LISTS):
-            message = f"variables that start with `{PARAMETER_LISTS}` hold the jobs' parameters; rename this one"
-            report.at(place, Code.KEY_CLASH, message)
-        taken.add(name)
+def _known_values(warehouse: Warehouse) -> set[str]:
+    known = set(BUILT_IN)
+    for name in (*generated_variables(warehouse), *warehouse.project.variables, *warehouse.extras.variables):
+        known.add(f"var.{name}")
+    return known
 
 
-def _check_cycles(project: Project, report: Report) -> None:
-    for target in project.targets.values():
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        for name, variable in project.variables.items():
-            for reference in bundle_references(target.variables.get(name, variable.default) or ""):
-                if reference.variable:
-                    graph.add_edge(name, reference.variable)
-        for cycle in cycles(graph):
-            message = f"variables refer to each other in a cycle: {' -> '.join(reversed(cycle))}"
-            report.error(Code.CYCLE, message, "variables", cycle[0])
+def _known_resources(warehouse: Warehouse, plan: Plan) -> set[str]:
+    known = set()
+    for key in (*warehouse.batches, *warehouse.project.workflows):
+        known.add(f"resources.jobs.{key}")
+    for _, key in plan.sub_jobs():
+        known.add(f"resources.jobs.{key}")
+    for extra in warehouse.extras.resources:
+        known.add(f"resources.{extra.type}.{extra.key}")
+    return known
 
 
 def _check_extra(extra: Resource, known: set[str], report: Report) -> None:

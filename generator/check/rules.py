@@ -1,21 +1,40 @@
-"""Every check, in order. A check reports problems, and computes nothing that a later step needs."""
+"""Every check: the file `NAME.py` holds `check_NAME`, which reports problems and returns nothing."""
 
-from generator.analyze.variables import generated_variables
 from generator.analyze.warehouse import Warehouse
-from generator.check.alerts import check_alerts
-from generator.check.compute import check_compute
+from generator.check.backfills import check_backfills
+from generator.check.clusters import check_clusters
+from generator.check.compute_names import check_compute_names
+from generator.check.constants import check_constants
 from generator.check.control_flow import check_control_flow
+from generator.check.disabled_needs import check_disabled_needs
+from generator.check.double_alerts import check_double_alerts
 from generator.check.effects import check_effects
-from generator.check.jobs import check_job_limits, check_nesting, job_keys
-from generator.check.loads import check_loads
-from generator.check.parameters import check_parameters, check_task_parameters
+from generator.check.empty_batches import check_empty_batches
+from generator.check.git_sources import check_git_sources
+from generator.check.init_scripts import check_init_scripts
+from generator.check.job_compute import check_job_compute
+from generator.check.job_keys import check_job_keys
+from generator.check.libraries import check_libraries
+from generator.check.nesting import check_nesting
+from generator.check.outside_needs import check_outside_needs
+from generator.check.pace import check_pace
+from generator.check.parameters import check_parameters
 from generator.check.pins import check_pins
 from generator.check.raw_fields import check_raw_fields
 from generator.check.references import check_references
+from generator.check.requirements import check_requirements
+from generator.check.secrets import check_secrets
+from generator.check.silent_alerts import check_silent_alerts
+from generator.check.tags import check_tags
+from generator.check.target_overlaps import check_target_overlaps
+from generator.check.target_paths import check_target_paths
 from generator.check.targets import check_targets
-from generator.check.tasks import check_tasks
+from generator.check.task_parameters import check_task_parameters
+from generator.check.task_types import check_task_types
+from generator.check.variable_cycles import check_variable_cycles
 from generator.check.variables import check_variables
-from generator.check.workflows import check_watched_tables, check_workflows
+from generator.check.watched_tables import check_watched_tables
+from generator.check.workflows import check_workflows
 from generator.check.writers import check_writers
 from generator.diagnostics.report import Report
 from generator.plan.schedule import Plan
@@ -23,26 +42,46 @@ from generator.plan.schedule import Plan
 
 def check_warehouse(warehouse: Warehouse, report: Report) -> None:
     check_parameters(warehouse, report)
+    check_task_parameters(warehouse, report)
+    check_constants(warehouse, report)
     check_variables(warehouse, report)
+    check_variable_cycles(warehouse.project, report)
     check_writers(warehouse, report)
-    check_loads(warehouse, report)
+    check_requirements(warehouse, report)
+    check_disabled_needs(warehouse, report)
+    check_backfills(warehouse, report)
+    check_control_flow(warehouse, report)
+    check_empty_batches(warehouse, report)
     check_watched_tables(warehouse, report)
     check_targets(warehouse, report)
-    check_workflows(warehouse, report)
-    check_control_flow(warehouse, report)
-    check_task_parameters(warehouse, report)
-    for target, variant in warehouse.metadata.distinct_variants().items():
-        check_tasks(warehouse, variant, report.for_target(target))
-    for target, variant in warehouse.metadata.variants.items():
-        check_compute(variant, target, report.for_target(target))
-        check_raw_fields(warehouse, target, report.for_target(target))
+    check_target_overlaps(warehouse, report)
     check_effects(warehouse, report)
+    # These look at every load and not at the target itself, so targets with the same settings are checked once.
+    for target, variant in warehouse.metadata.distinct_variants().items():
+        here = report.for_target(target)
+        check_compute_names(variant, here)
+        check_git_sources(warehouse, variant, here)
+        check_task_types(warehouse, variant, here)
+        check_libraries(warehouse, variant, here)
+    for target, variant in warehouse.metadata.variants.items():
+        here = report.for_target(target)
+        check_target_paths(warehouse.project, target, here)
+        check_workflows(warehouse, target, here)
+        check_pace(warehouse, target, here)
+        check_outside_needs(warehouse, target, here)
+        check_clusters(variant.project, here)
+        check_secrets(variant.project, target, here)
+        check_init_scripts(variant.project, here)
+        check_raw_fields(warehouse, target, here)
+        check_tags(variant.project, target, here)
+        check_silent_alerts(warehouse, target, here)
+        check_double_alerts(warehouse, target, here)
 
 
 def check_plan(warehouse: Warehouse, plan: Plan, report: Report) -> None:
     check_pins(warehouse, plan, report)
-    check_references(warehouse, job_keys(warehouse, plan, report), generated_variables(warehouse), report)
+    check_job_keys(warehouse, plan, report)
+    check_references(warehouse, plan, report)
     check_nesting(warehouse, plan, report)
-    for target in warehouse.project.targets:
-        check_job_limits(warehouse, plan, target, report.for_target(target))
-        check_alerts(warehouse, target, report.for_target(target))
+    for target, variant in warehouse.metadata.variants.items():
+        check_job_compute(warehouse, plan, variant, report.for_target(target))

@@ -19,7 +19,7 @@ _OTHER_CONTROL_FLOW = ("FOR", "LOOP", "REPEAT", "CASE", "LEAVE", "ITERATE", "SIG
 
 
 @dataclass(frozen=True)
-class _Block:
+class _Compound:
     steps: list["_Step"]
 
 
@@ -34,7 +34,7 @@ class _While:
     steps: list["_Step"]
 
 
-_Step = Statement | _Block | _If | _While
+_Step = Statement | _Compound | _If | _While
 
 
 def is_script(statement: Statement) -> bool:
@@ -124,11 +124,11 @@ class _ScriptReader:
             raise LocalError(f"[PARSE_SYNTAX_ERROR] the script has {found or 'ended'} where {word or 'its end'} is due")
         self.at += 1
 
-    def _block(self) -> _Block:
+    def _block(self) -> _Compound:
         self.expect("BEGIN")
         if self.script.word(self.at) == "ATOMIC":
             raise needs_databricks("BEGIN ATOMIC")
-        block = _Block(self._steps())
+        block = _Compound(self._steps())
         self._end()
         return block
 
@@ -182,7 +182,7 @@ class _ScriptRun:
     def run(self, steps: list[_Step]) -> None:
         for step in steps:
             match step:
-                case _Block():
+                case _Compound():
                     self._block(step)
                 case _If():
                     self.run(next((branch for condition, branch in step.branches if self._holds(condition)), []))
@@ -192,7 +192,7 @@ class _ScriptRun:
                 case Statement():
                     self._plain(step)
 
-    def _block(self, block: _Block) -> None:
+    def _block(self, block: _Compound) -> None:
         outer = len(self.variables)
         try:
             self.run(block.steps)

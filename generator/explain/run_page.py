@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from generator.explain import run_text
 from generator.runs.flow import FAILED
-from generator.runs.runs import Attempt, JobRun, Node, Span
+from generator.runs.runs import Attempt, JobRun, Node, TimeSpan
 from generator.runs.wording import clock
 from generator.runtime.records import ERROR, Record
 from generator.templating import Templates
@@ -39,7 +39,7 @@ class _JobRows(NamedTuple):
 class _Axis:
     """A run's passes end to end, so that the night spent waiting for a repair takes no room."""
 
-    passes: Sequence[Span]
+    passes: Sequence[TimeSpan]
 
     @property
     def seconds(self) -> float:

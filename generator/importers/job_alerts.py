@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from generator.bundle.alerts import MUTES
 from generator.bundle.emitter import OneLine
 from generator.importers.proposal import Notes
+from generator.jobs.references import has_bundle_reference
 from generator.model.alerts import EVENTS, Alerts, Notify
 from generator.model.cron import fires_twice
 from generator.model.settings import Settings
@@ -125,7 +126,7 @@ def _schedule(given: dict[str, Any], notes: Notes) -> dict[str, Any]:
     if not fits(Schedule, schedule):
         notes.to_supply.append(f"the workflow's `schedule`: a build refuses `{'` in `'.join(schedule.values())}`")
         return {}
-    if "${" in given.get("pause_status", ""):
+    if has_bundle_reference(given.get("pause_status")):
         notes.to_check.append(f"the schedule is `paused`, since `{given['pause_status']}` has no value here")
     if "sql_condition" in given:
         notes.left_out.append("`schedule.sql_condition`: the schedule now fires whatever the query says")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from generator.analyze.binding import working_task
 from generator.bundle.compute import DEPLOYED
+from generator.importers.job_settings import working_task
 from generator.importers.job_source import JobSource, matches, section
 from generator.importers.proposal import claim
-from generator.jobs.references import variable
+from generator.jobs.references import BUNDLE_REFERENCE_START, variable
 from generator.loads.task import PATH_KEYS
 from generator.model.files import FILES, in_project
 from generator.model.names import as_key
@@ -18,7 +18,7 @@ from generator.model.names import as_key
 #: A notebook's path may go without the ending that its file has.
 _NOTEBOOK_ENDINGS = ("", ".py", ".sql", ".ipynb", ".scala", ".r")
 #: A line for pip that names a file or a folder, and not a package.
-_DEPENDENCY_FILE = re.compile(r"(-r )?(?P<path>(\.\.?/|\$\{).*|\S+\.(whl|jar|txt))")
+_DEPENDENCY_FILE = re.compile(rf"(-r )?(?P<path>(\.\.?/|{BUNDLE_REFERENCE_START}).*|\S+\.(whl|jar|txt))")
 
 
 @dataclass(frozen=True)

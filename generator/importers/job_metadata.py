@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from generator.analyze.binding import from_git, working_task
 from generator.diagnostics.problems import listed
 from generator.importers.job_alerts import duration, fits, take_alerts, take_start
-from generator.importers.job_settings import with_texts
+from generator.importers.job_settings import with_texts, working_task
 from generator.importers.job_tasks import SERVERLESS, Computes, as_load, take_defaults
 from generator.importers.proposal import Notes, claim, with_suffix
 from generator.jobs.references import DynamicValue, dynamic_values_in, fill_dynamic_values
+from generator.jobs.task import Task
 from generator.model.inherited import JobSettings
 from generator.model.load import Load
 from generator.model.names import as_key, is_ours
@@ -204,7 +204,7 @@ def _tidy_git_source(settings: dict[str, Any], loads: dict[str, Any], notes: Not
     git = settings.get("git_source")
     if not git:
         return
-    if not any(from_git(load["task"]) for load in loads.values()):
+    if not any(Task(load["task"]).from_git for load in loads.values()):
         del settings["git_source"]
         notes.left_out.append("`git_source`, which no task uses")
         return

@@ -1,9 +1,8 @@
 """A job's settings as typed values, without what an export spells out though nobody chose it."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
-from generator.analyze.binding import working_task
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, KeyPath, Problem
 from generator.importers.job_source import OldJob, section
@@ -14,6 +13,7 @@ from generator.jobs.references import (
     has_bundle_reference,
     whole_bundle_reference,
 )
+from generator.jobs.task import Task
 from generator.model.api import api_types, conform
 from generator.model.settings import Invalid
 
@@ -67,6 +67,11 @@ def _faults(settings: dict[str, Any]) -> Iterator[Invalid]:
         for position, other in enumerate(task.get("depends_on", ())):
             if other["task_key"] not in keys:
                 yield Invalid(f"the job has no task `{other['task_key']}`", "tasks", index, "depends_on", position)
+
+
+def working_task(task: dict[str, Any]) -> dict[str, Any]:
+    """The fields of the task that does the work, for an import to edit in place."""
+    return cast(dict[str, Any], Task(task).working.fields)
 
 
 def with_texts(value: Any, change: Callable[[str], Any]) -> Any:

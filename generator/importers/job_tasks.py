@@ -5,11 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from generator.analyze.binding import takes_compute, working_task
 from generator.bundle.emitter import OneLine
 from generator.importers.job_alerts import duration, take_alerts
+from generator.importers.job_settings import working_task
 from generator.importers.proposal import Notes, claim, valid_key
 from generator.jobs.references import variable
+from generator.jobs.task import Task
 
 SERVERLESS = "serverless"
 _SIZE = ("spark_version", "node_type_id", "num_workers")
@@ -106,7 +107,7 @@ def as_load(task: dict[str, Any], names: dict[str, str], computes: Computes) -> 
     del task["task_key"]
     waits = [_dependency(other, names) for other in task.pop("depends_on", ())]
     load = _given(description=task.pop("description", None), depends_on=waits, run_if=task.pop("run_if", None))
-    if takes_compute(work):
+    if Task(work).takes_compute:
         load |= _take_compute(work, computes)
     else:
         for key in sorted(work.keys() & {"job_cluster_key", "environment_key", "libraries"}):
@@ -200,7 +201,7 @@ def take_defaults(loads: list[dict[str, Any]], inherited: dict[str, Any]) -> dic
 
 def _take_shared_libraries(loads: list[dict[str, Any]]) -> list[Any]:
     """A batch's libraries add to each load's, so only those that every load has can move."""
-    working = [load for load in loads if takes_compute(working_task(load["task"]))]
+    working = [load for load in loads if Task(load["task"]).working.takes_compute]
     if len(working) < 2:
         return []
     shared: list[Any] = working[0].get("libraries", [])

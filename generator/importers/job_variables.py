@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from generator.bundle.compute import DEPLOYED
-from generator.check.references import BUILT_IN
 from generator.diagnostics.problems import listed
 from generator.importers.job_settings import variable_value, with_texts
 from generator.importers.job_source import section
 from generator.importers.proposal import Notes, claim, valid_key
-from generator.jobs.references import BundleReference, fill_bundle_references
+from generator.jobs.references import BUILT_IN, BundleReference, fill_bundle_references, without_bundle_references
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Variables:
 
     def _renamed(self, reference: str) -> str:
         reference = reference.replace("bundle.environment", "bundle.target")  # the CLI's older word for a target
-        if f"${{{reference}}}" == DEPLOYED:
+        if str(BundleReference(reference)) == DEPLOYED:
             self.notes.to_check.append(f"`{DEPLOYED}` now names the new bundle's folder, which has other files")
         if reference in BUILT_IN:
             return reference
@@ -64,7 +63,7 @@ class Variables:
         # Known before its value is looked at, since that may lead back to it.
         self.known[reference] = f"var.{name}"
         if old == reference or old not in section(self.bundle, "variables"):
-            self.declared[name] = {"description": f"Stands for {_inert(reference)}"}
+            self.declared[name] = {"description": f"Stands for {without_bundle_references(reference)}"}
             self.notes.to_supply.append(f"variable `{name}`: the job uses `${{{reference}}}`, which is not imported")
             return
         if name != old:
@@ -73,7 +72,7 @@ class Variables:
 
     def _declare_file(self, name: str) -> None:
         path = self.files[name]
-        self.declared[name] = {"description": f"Where {_inert(path.replace(DEPLOYED, '.'))} is"}
+        self.declared[name] = {"description": f"Where {without_bundle_references(path.replace(DEPLOYED, '.'))} is"}
         advice = "give its workspace or Volumes path, or put it in `_files/` and name it there"
         self.notes.to_supply.append(f"variable `{name}`: `{path}` is not one file of the bundle; {advice}")
 
@@ -104,8 +103,3 @@ class Variables:
         set_in_every_target = bool(targets) and len(carried) == len(targets)
         if not (set_in_every_target or "default" in declaration or "lookup" in declaration):
             self.notes.to_supply.append(f"variable `{name}`: it has no default")
-
-
-def _inert(text: str) -> str:
-    """For a description, in which a `${` would be a reference too."""
-    return text.replace("${", "{")

@@ -11,12 +11,12 @@ DURATION_METRIC = "RUN_DURATION_SECONDS"
 
 
 @dataclass(frozen=True)
-class Fields:
+class ApiFields:
     """A mapping of fields. One that is missing, or a variable that only a deploy fills in, reads as empty.
 
     A variable gives text even where a number or a flag is wanted, and the CLI converts it:
 
-    >>> part = Fields({"a": "3", "b": "${var.b}", "c": "false", "d": 7})
+    >>> part = ApiFields({"a": "3", "b": "${var.b}", "c": "false", "d": 7})
     >>> part.number("a"), part.number("b"), part.flag("c"), part.text("d"), part.part("b").text("e")
     (3, 0, False, '7', '')
     """
@@ -33,15 +33,15 @@ class Fields:
     def flag(self, key: str) -> bool:
         return self.text(key).lower() == "true"
 
-    def part(self, key: str) -> "Fields":
+    def part(self, key: str) -> "ApiFields":
         return _as_part(self.fields.get(key))
 
     def items(self, key: str) -> list[Any]:
         value = self.fields.get(key)
         return value if isinstance(value, list) else []
 
-    def parts(self, key: str) -> list["Fields"]:
-        return [Fields(item) for item in self.items(key) if isinstance(item, Mapping)]
+    def parts(self, key: str) -> list["ApiFields"]:
+        return [ApiFields(item) for item in self.items(key) if isinstance(item, Mapping)]
 
     def texts(self, key: str) -> dict[str, str]:
         return {name: _as_text(value) for name, value in self.part(key).fields.items()}
@@ -58,7 +58,7 @@ class HealthRule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class JobOrTask(Fields):
+class JobOrTask(ApiFields):
     """What the two have in common."""
 
     @property
@@ -90,5 +90,5 @@ def _as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _as_part(value: object) -> Fields:
-    return Fields(value if isinstance(value, Mapping) else {})
+def _as_part(value: object) -> ApiFields:
+    return ApiFields(value if isinstance(value, Mapping) else {})

@@ -10,7 +10,18 @@ from dataclasses import dataclass
 from typing import Any
 
 #: For the patterns of settings that may hold a bundle reference. They also go into the editor's schema.
-BUNDLE_REFERENCE_PATTERN = r"\$\{[\w.-]+\}"
+BUNDLE_REFERENCE_START = r"\$\{"
+BUNDLE_REFERENCE_PATTERN = BUNDLE_REFERENCE_START + r"[\w.-]+\}"
+
+_OF_THE_BUNDLE = ("name", "target", "uuid", "git.branch", "git.commit", "git.origin_url")
+_OF_THE_WORKSPACE = ("host", "root_path", "file_path", "artifact_path", "resource_path", "state_path")
+_OF_THE_USER = ("userName", "short_name", "domain_friendly_name", "id", "displayName")
+#: What the CLI knows in every bundle.
+BUILT_IN = (
+    *(f"bundle.{name}" for name in _OF_THE_BUNDLE),
+    *(f"workspace.{name}" for name in _OF_THE_WORKSPACE),
+    *(f"workspace.current_user.{name}" for name in _OF_THE_USER),
+)
 
 # The CLI takes every `${` for a reference, and nothing escapes it. So one that is never closed is found as well.
 _BUNDLE_REFERENCE = re.compile(r"\$\{(?P<name>[^}]*)(?P<end>\}?)")
@@ -148,6 +159,20 @@ def has_bundle_reference(value: object) -> bool:
     return isinstance(value, str) and "${" in value
 
 
+def starts_with_bundle_reference(path: str) -> bool:
+    return path.startswith("${")
+
+
+def starts_with_reference(path: str) -> bool:
+    """Whether only a deploy or a run can tell where a path begins."""
+    return path.startswith(("${", "{{"))
+
+
+def without_bundle_references(text: str) -> str:
+    """For a text that only speaks of a reference. Nothing escapes one, so it loses its dollar."""
+    return text.replace("${", "{")
+
+
 def whole_bundle_reference(text: str) -> BundleReference | None:
     """The reference that a text consists of. Only such a one can stand for a number, a list or a mapping."""
     match = _BUNDLE_REFERENCE.fullmatch(text)
@@ -210,6 +235,11 @@ def dynamic_values_in(settings: Any) -> Iterator[DynamicValue]:
 def is_secret_reference(value: object) -> bool:
     """Databricks fills in a secret only where its reference is the whole value."""
     return isinstance(value, str) and bool(_SECRET.fullmatch(value))
+
+
+def mentions_secret(text: str) -> bool:
+    """Whether a text holds the start of a secret reference, well-formed or not."""
+    return "{{secrets" in text
 
 
 def _bundle_reference(match: re.Match[str]) -> BundleReference:

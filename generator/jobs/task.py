@@ -9,11 +9,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from generator.jobs.fields import Fields, JobOrTask
+from generator.jobs.fields import ApiFields, JobOrTask
 from generator.jobs.references import BundleReference, whole_bundle_reference
 
 #: Ends a layer of a batch with `on_failure: continue`.
 CLOSING_TASK = "gen_all_succeeded"
+#: The types of task that run on a cluster or on serverless.
+_ON_SPARK = {
+    "notebook_task",
+    "spark_python_task",
+    "python_wheel_task",
+    "spark_jar_task",
+    "spark_submit_task",
+    "dbt_task",
+}
+#: For each type of task that has parameters by name, the field that holds them.
+_NAMED_PARAMETERS = {
+    "notebook_task": "base_parameters",
+    "python_wheel_task": "named_parameters",
+    "run_job_task": "job_parameters",
+    "sql_task": "parameters",
+}
 
 
 class TaskEdge(NamedTuple):
@@ -95,6 +111,29 @@ class Task(JobOrTask):
         return self.text("run_if") or "ALL_SUCCESS"
 
     @property
+    def types(self) -> set[str]:
+        """Such as `notebook_task`. A valid task has exactly one."""
+        return {key for key in self.fields if key.endswith("_task")}
+
+    @property
+    def takes_compute(self) -> bool:
+        on_a_sql_warehouse = "warehouse_id" in self.part("notebook_task").fields
+        return not _ON_SPARK.isdisjoint(self.fields) and not on_a_sql_warehouse
+
+    @property
+    def names_a_cluster(self) -> bool:
+        return "new_cluster" in self.fields or "existing_cluster_id" in self.fields
+
+    @property
+    def named_parameters(self) -> dict[tuple[str, str, str], str]:
+        """Its own values, by the keys that lead to each. The last key is the parameter's name."""
+        values = {}
+        for kind, field in _NAMED_PARAMETERS.items():
+            for name, value in self.part(kind).texts(field).items():
+                values[kind, field, name] = value
+        return values
+
+    @property
     def retries(self) -> RetryRule:
         interval = self.number("min_retry_interval_millis") / 1000
         return RetryRule(self.number("max_retries"), interval, self.flag("retry_on_timeout"))
@@ -121,7 +160,7 @@ class Task(JobOrTask):
         return Condition(test.text("op"), test.text("left"), test.text("right"))
 
     @property
-    def for_each(self) -> Fields:
+    def for_each(self) -> ApiFields:
         return self.part("for_each_task")
 
     @property

@@ -15,7 +15,7 @@ from generator.sql.once import Request
 from generator.sql.outline import Outline
 
 
-class Sql(TableKind):
+class SqlLoad(TableKind):
     """A query or a script. A `.sql` file is such a load, named after the file."""
 
     sql: str
@@ -114,4 +114,4 @@ def _compiled(sql: UserSql, statement: Outline, store: str) -> SqlText:
     return text._replace(writes=tuple(dict.fromkeys(map(str, written))))
 
 
-KIND = Sql
+KIND = SqlLoad

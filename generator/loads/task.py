@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
-from generator.jobs.references import dynamic_values_in, has_bundle_reference
+from generator.jobs.references import dynamic_values_in, has_bundle_reference, starts_with_bundle_reference
 from generator.loads.common.kind import Kind
 from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
@@ -83,7 +83,7 @@ def _place_file(holder: dict[str, Any], key: str, scope: Scope, path: KeyPath) -
         scope.problem(Code.INVALID_TASK, "this is a link; give the file's path, such as /Workspace/etl/orders", *path)
         return
     if holder.get("source") == "GIT":
-        if not in_project(file) and not file.startswith("${"):
+        if not in_project(file) and not starts_with_bundle_reference(file):
             message = "a path in Git counts from the repository's root, with no leading `/`"
             scope.problem(Code.INVALID_TASK, message, *path)
         return

@@ -9,6 +9,7 @@ from pathlib import Path
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import Place
 from generator.diagnostics.report import Report
+from generator.jobs.references import starts_with_reference
 from generator.model.limits import MAX_SHIPPED_BYTES
 
 FILES = "files"
@@ -25,7 +26,8 @@ _UNPORTABLE = re.compile(
 
 def in_project(path: str) -> bool:
     """Whether a path names a file of the metadata folder."""
-    return not re.match(r"/|\$\{|\{\{|[A-Za-z][A-Za-z0-9+]+:", path)
+    has_scheme = re.match(r"[A-Za-z][A-Za-z0-9+]+:", path)  # A single letter would be a drive on Windows.
+    return not (path.startswith("/") or has_scheme or starts_with_reference(path))
 
 
 def shipped_as(path: str, folder: str = FILES) -> str:

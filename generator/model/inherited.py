@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from generator.diagnostics.codes import Code
+from generator.jobs.references import BUNDLE_REFERENCE_START
 from generator.model.api import api
 from generator.model.compute import Library
 from generator.model.limits import MAX_CONCURRENT_RUNS
@@ -20,7 +21,7 @@ Tags = dict[
         matching(f"(?a){_TAG}", _TAG_RULE),
         matching("(?!(generator|gen_role)$).*", "free: every generated job has that tag", Code.RESERVED_NAME),
     ],
-    Annotated[str, matching(rf"(?a)({_TAG})?|.*\$\{{.*", _TAG_RULE)],
+    Annotated[str, matching(rf"(?a)({_TAG})?|.*{BUNDLE_REFERENCE_START}.*", _TAG_RULE)],
 ]
 _OF_EVERY_TASK = (
     "task_key",

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
-from generator.jobs.references import BUNDLE_REFERENCE_PATTERN
+from generator.jobs.references import BUNDLE_REFERENCE_PATTERN, BUNDLE_REFERENCE_START
 from generator.model.cron import check_quartz
 from generator.model.limits import MAX_TRIGGER_TABLES
 from generator.model.settings import Duration, Invalid, Many, Settings, exactly_one, matching
@@ -52,7 +52,7 @@ class FileArrival(Debounced):
     url: Annotated[
         str,
         matching(
-            r"(?=/Volumes/|s3://|abfss://|gs://|\$\{)(\$\{|[^*?{])*",
+            rf"(?=/Volumes/|s3://|abfss://|gs://|{BUNDLE_REFERENCE_START})({BUNDLE_REFERENCE_START}|[^*?{{])*",
             "a Volumes path or an external location, without wildcards or `{parameters}`",
         ),
     ]

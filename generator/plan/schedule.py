@@ -31,6 +31,15 @@ class BatchPlan:
 class Plan:
     batches: Mapping[str, BatchPlan]
 
+    def sub_jobs(self) -> list[tuple[str, str]]:
+        """Each batch with the key of each of its sub-jobs. A flat batch is one job, and has none."""
+        pairs = []
+        for name, batch in self.batches.items():
+            for job in batch.jobs:
+                if job.key != name:
+                    pairs.append((name, job.key))
+        return pairs
+
 
 def edges_of(jobs: Iterable[JobPlan]) -> set[tuple[str, str]]:
     """Every `depends_on` of these jobs, as (earlier, later)."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from generator.jobs.references import BUNDLE_REFERENCE_START
 from generator.loads import KINDS, kind_named
 from generator.model.api import ApiType, api_types
 from generator.model.project import Project
@@ -21,7 +22,7 @@ _TEXT = {"type": ["string", "number", "boolean"]}
 #: Stands for `$ref` until pydantic is done, since it refuses a reference that it did not make.
 _API_REFERENCE = "$api"
 _BLANK = {"type": "null"}
-_VARIABLE = {"type": "string", "pattern": r"\$\{"}
+_VARIABLE = {"type": "string", "pattern": BUNDLE_REFERENCE_START}
 _NUMERAL = r"^\s*[-+]?[0-9._]+([eE][-+]?[0-9]+)?\s*$"
 _YES_OR_NO = "^([Tt](rue|RUE)?|[Ff](alse|ALSE)?|[Yy](es|ES)?|[Nn][Oo]?|[Oo]([Nn]|ff|FF)|0|1)$"
 _BOOLEAN = {"type": ["boolean", "string", "integer"], "pattern": _YES_OR_NO, "minimum": 0, "maximum": 1}

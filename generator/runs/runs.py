@@ -11,7 +11,7 @@ from generator.runtime import parameters as names
 from generator.runtime.records import Record
 
 
-class Span(NamedTuple):
+class TimeSpan(NamedTuple):
     """In seconds since the epoch."""
 
     start: float
@@ -28,7 +28,7 @@ class JobRun:
     job: str
     state: str
     parameters: Mapping[str, str]  # Always with `dt` and `row_audit_id`, as the loads see them.
-    passes: tuple[Span, ...]  # The first, and one for each repair.
+    passes: tuple[TimeSpan, ...]  # The first, and one for each repair.
     queued: float = 0
     url: str | None = None
 
@@ -67,7 +67,7 @@ class JobRun:
 @dataclass(frozen=True)
 class Attempt:
     state: str
-    span: Span | None = None
+    span: TimeSpan | None = None
     stage: str | None = None
     error: str | None = None
     url: str | None = None

@@ -21,6 +21,11 @@ def test_the_docs_list_every_code_once():
     assert sorted(re.findall(r"^\| `([a-z-]+)` \|", PAGE, re.MULTILINE)) == sorted(Code)
 
 
+def test_every_code_is_reported_somewhere():
+    source = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "generator").rglob("*.py"))
+    assert set(re.findall(r"\bCode\.([A-Z_]+)\b", source)) == set(Code.__members__)
+
+
 def test_an_error_is_printed_as_the_docs_show(workdir):
     result = validated(workdir, "defaults: {retrys: 2}")
     shown = PAGE.partition("$ gen validate --json\n")[2].partition("```")[0]
@@ -55,6 +60,7 @@ def test_a_clean_project_has_no_problems(workdir):
         ("git: {provider: gitHub, branch: main, did you mean: 1}", ["missing-key", "unknown-key"]),
         ("compute: {x: {serverless: {}, existing_cluster_id: abc}}", ["conflicting-keys"]),
         (f"compute: {{x: {{cluster: {{{CLUSTER}}}, azure_storage: {{lake: abc}}}}}}", ["secret-in-clear"]),
+        (f"compute: {{x: {{cluster: {{{CLUSTER}}}, spark_conf: {{my.password: abc}}}}}}", ["secret-in-clear"]),
         ("workflows: {w: {schedule: {cron: '0 2 * * *'}}}", ["invalid-schedule"]),
         ("workflows: {two words: {}}", ["invalid-name"]),
         ("parameters: {dt: x}", ["reserved-name"]),

@@ -3,16 +3,22 @@ import shutil
 import pytest
 
 from generator.explain.run_page import lanes, run_page
-from generator.runs.runs import Attempt, JobRun, Node, Span
+from generator.runs.runs import Attempt, JobRun, Node, TimeSpan
 from generator.runtime.records import Record
 
 HOSTILE = '<img src=x onerror="document.title=1">'
 #: A minute's work, a night's wait, and a repair of another minute.
-RUN = JobRun(7, "nightly", "success", {"dt": "2026-03-01", "row_audit_id": "7"}, (Span(0, 60), Span(30_000, 30_060)))
+RUN = JobRun(
+    7, "nightly", "success", {"dt": "2026-03-01", "row_audit_id": "7"}, (TimeSpan(0, 60), TimeSpan(30_000, 30_060))
+)
 LOADS = (
-    Node("a", (Attempt("success", Span(0, 30), url="javascript:alert(1)"),)),
-    Node("c", (Attempt("success", Span(0, 60)),)),
-    Node("b", (Attempt("failed", Span(30, 60), "write", HOSTILE), Attempt("success", Span(30_000, 30_060))), ("a",)),
+    Node("a", (Attempt("success", TimeSpan(0, 30), url="javascript:alert(1)"),)),
+    Node("c", (Attempt("success", TimeSpan(0, 60)),)),
+    Node(
+        "b",
+        (Attempt("failed", TimeSpan(30, 60), "write", HOSTILE), Attempt("success", TimeSpan(30_000, 30_060))),
+        ("a",),
+    ),
 )
 TREE = Node("nightly", (Attempt("success"),), children=(Node("marts_1", (Attempt("success"),), children=LOADS),))
 

@@ -1,11 +1,11 @@
 from generator.runs.backfill import plan_backfill
-from generator.runs.runs import JobRun, Span
+from generator.runs.runs import JobRun, TimeSpan
 
 DATES = [f"2026-03-0{day}" for day in range(1, 6)]
 
 
 def ran(steps, state="success"):
-    return [JobRun(1, "nightly", state, step.parameters, (Span(0, 1),)) for step in steps]
+    return [JobRun(1, "nightly", state, step.parameters, (TimeSpan(0, 1),)) for step in steps]
 
 
 def actions(dates, history, parameters=None, fresh=False):

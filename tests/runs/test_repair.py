@@ -1,9 +1,9 @@
 from generator.runs.repair import latest_failed, loads_to_rerun
-from generator.runs.runs import JobRun, Span
+from generator.runs.runs import JobRun, TimeSpan
 
 
 def run(run_id=1, state="failed", dt="2026-03-01"):
-    return JobRun(run_id, "nightly", state, {"dt": dt}, (Span(run_id, run_id),))
+    return JobRun(run_id, "nightly", state, {"dt": dt}, (TimeSpan(run_id, run_id),))
 
 
 def test_a_failure_is_settled_by_a_later_run_for_its_date():

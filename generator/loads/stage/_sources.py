@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from generator.diagnostics.codes import Code
+from generator.jobs.references import has_bundle_reference
 from generator.loads.common.columns import Unresolved
 from generator.loads.common.generated import refuse
 from generator.loads.common.program import Address, Reading
@@ -191,7 +192,7 @@ def query_reading(text: str, scope: Scope) -> Reading:
 
 
 def _has_dt(text: str, scope: Scope, *path: str) -> bool:
-    if "${" in text:
+    if has_bundle_reference(text):
         refuse(scope, "`${...}` is not resolved in a notebook; declare a parameter, and write `{name}`", *path)
     found = PLACEHOLDER.findall(text)
     for name, form in found:

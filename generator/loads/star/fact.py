@@ -24,7 +24,7 @@ from generator.loads.common.kind import Kind
 from generator.loads.common.program import Program
 from generator.loads.common.scope import Scope
 from generator.loads.python import Python
-from generator.loads.sql import Sql
+from generator.loads.sql import SqlLoad
 from generator.loads.star._events import Events, events_of
 from generator.loads.star._two_sources import check_two_sources
 from generator.loads.star.bridge import Bridge, Route
@@ -82,7 +82,7 @@ class Fact(GeneratedKind):
 
     def generate(self, scope: Scope) -> Program:
         settings = self.fact
-        source: Kind = named(scope, settings.source, (Link, Bridge, Sql, Python), "fact", "source")
+        source: Kind = named(scope, settings.source, (Link, Bridge, SqlLoad, Python), "fact", "source")
         if isinstance(source, Link | Bridge):
             events = events_of(scope, source, settings.satellites)
             events.use(scope, "load_ts")

@@ -13,7 +13,7 @@ from generator.engines.engine import open_engine
 from generator.engines.folder import WarehouseFolder
 from generator.runs.flow import KILLED
 from generator.runs.local.notes import RunNote, RunNotes
-from generator.runs.runs import Span
+from generator.runs.runs import TimeSpan
 from generator.runtime import parameters as names
 from generator.runtime.errors import headline
 from generator.runtime.records import RUNNING, Record, attempts
@@ -62,7 +62,7 @@ def _stores_of(notes: Iterable[RunNote]) -> set[tuple[Namespace, str]]:
 
 def _with_kills(records: list[Record], notes: Iterable[RunNote], read_at: float) -> list[Record]:
     """A killed load leaves the record that it saved at its start, which says `running`."""
-    kills: dict[str | None, list[Span]] = {}
+    kills: dict[str | None, list[TimeSpan]] = {}
     for note in notes:
         kills.setdefault(note.parameters.get(names.ROW_AUDIT_ID), []).extend(note.killed_passes(read_at))
     told = []

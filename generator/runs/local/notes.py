@@ -11,7 +11,7 @@ from pathlib import Path
 from generator.diagnostics.problems import Refusal
 from generator.engines.folder import WarehouseFolder, replace_text
 from generator.runs.flow import KILLED, RUNNING
-from generator.runs.runs import JobRun, Span
+from generator.runs.runs import JobRun, TimeSpan
 from generator.runtime.parameters import CATALOG
 
 
@@ -34,7 +34,9 @@ class RunNote:
     passes: list[list[float]] = field(default_factory=list)  # Start and end, in epoch seconds, of it and each repair.
 
     def as_run(self) -> JobRun:
-        return JobRun(self.run_id, self.job, self.status, self.parameters, tuple(Span(*each) for each in self.passes))
+        return JobRun(
+            self.run_id, self.job, self.status, self.parameters, tuple(TimeSpan(*each) for each in self.passes)
+        )
 
     def ended(self, status: str, loads: dict[str, str]) -> "RunNote":
         """With its last pass ending now."""
@@ -42,14 +44,14 @@ class RunNote:
         passes = [*self.passes[:-1], [began, now]]
         return replace(self, status=status, seconds=round(now - began, 3), loads=loads, passes=passes)
 
-    def killed_passes(self, read_at: float) -> Iterator[Span]:
+    def killed_passes(self, read_at: float) -> Iterator[TimeSpan]:
         """Each from its start until the next pass, or until this note was read."""
         for index, (start, end) in enumerate(self.passes):
             is_last = index == len(self.passes) - 1
             if is_last and self.status == KILLED:
-                yield Span(start, read_at)
+                yield TimeSpan(start, read_at)
             elif not is_last and end == start:  # It never noted its end.
-                yield Span(start, self.passes[index + 1][0])
+                yield TimeSpan(start, self.passes[index + 1][0])
 
 
 @dataclass(frozen=True)

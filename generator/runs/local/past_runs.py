@@ -13,7 +13,7 @@ from generator.jobs.nesting import TargetJobs
 from generator.runs.flow import CANCELED, FAILED, KILLED, WAITING
 from generator.runs.local.history import read_records, started
 from generator.runs.local.notes import RunNote, RunNotes
-from generator.runs.runs import Attempt, JobRun, Node, Span, job_tree
+from generator.runs.runs import Attempt, JobRun, Node, TimeSpan, job_tree
 from generator.runs.selection import runnable_jobs
 from generator.runtime.records import ERROR, Record
 
@@ -93,9 +93,9 @@ def _to_last_record(run: JobRun, records: Sequence[Record]) -> JobRun:
     passes = []
     for span, next_start in zip(run.passes, next_starts, strict=True):
         in_time = [end for end in ends if end < next_start]
-        passes.append(Span(span.start, max([span.end, *in_time])))
+        passes.append(TimeSpan(span.start, max([span.end, *in_time])))
     return replace(run, passes=tuple(passes))
 
 
-def _span(record: Record) -> Span:
-    return Span(started(record), started(record) + (record.seconds or 0))
+def _span(record: Record) -> TimeSpan:
+    return TimeSpan(started(record), started(record) + (record.seconds or 0))

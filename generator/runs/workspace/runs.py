@@ -22,7 +22,7 @@ from generator.runs.flow import (
     UPSTREAM_FAILED,
     WAITING,
 )
-from generator.runs.runs import JobRun, Span
+from generator.runs.runs import JobRun, TimeSpan
 from generator.runs.workspace.deployment import DeployedTarget
 from generator.runtime import parameters as names
 from generator.runtime.errors import RunError
@@ -53,12 +53,12 @@ def state_of(run: Run | BaseRun | RunTask) -> str:
     return _UNDER_WAY.get(phase, RUNNING)
 
 
-def span_of(run: Run | BaseRun | RunTask | RepairHistoryItem) -> Span:
+def span_of(run: Run | BaseRun | RunTask | RepairHistoryItem) -> TimeSpan:
     """Up to now, for what has not ended."""
     # The API counts milliseconds, and gives 0 for what has not happened.
     end = run.end_time / 1000 if run.end_time else time.time()
     start = run.start_time / 1000 if run.start_time else end
-    return Span(start, max(start, end))
+    return TimeSpan(start, max(start, end))
 
 
 def get_run(deployment: DeployedTarget, run_id: int) -> Run:

@@ -1,4 +1,4 @@
-"""Alerts that could never fire, or that would fire twice."""
+"""Alerts that could never fire."""
 
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
@@ -8,30 +8,14 @@ from generator.model.alerts import Alerts
 from generator.model.inherited import JobSettings
 
 
-def check_alerts(warehouse: Warehouse, target: str, report: Report) -> None:
+def check_silent_alerts(warehouse: Warehouse, target: str, report: Report) -> None:
     project, loads = warehouse.metadata.variants[target]
-    workflows = warehouse.workflows_in(target)
     for name, workflow in project.workflows.items():
         _check_thresholds(workflow, ("workflows", name), report)
     for batch, names in warehouse.batches.items():
-        above: list[tuple[str, Alerts]] = [
-            (name, project.workflows[name]) for name in workflows if batch in workflows[name]
-        ]
-        _check_level(project.batches[batch], ("batches", batch), above, report)
-        above.append((batch, project.batches[batch]))
+        _check_thresholds(project.batches[batch], ("batches", batch), report)
         for name in names:
-            if loads[name].notify:
-                _check_level(loads[name], ("loads", name), above, report)
-
-
-def _check_level(level: Alerts, path: KeyPath, above: list[tuple[str, Alerts]], report: Report) -> None:
-    _check_thresholds(level, path, report)
-    # A failed task fails its job, and that fails the job that started it. Each of them alerts by itself.
-    for name, alerts in above:
-        told_twice = _told_of_failure(level) & _told_of_failure(alerts)
-        if told_twice:
-            message = f"{min(told_twice)} also hears of this failure from `{name}`, so gets two alerts"
-            report.warn(Code.DOUBLE_ALERT, message, *path, "notify", "failure")
+            _check_thresholds(loads[name], ("loads", name), report)
 
 
 def _check_thresholds(level: Alerts, path: KeyPath, report: Report) -> None:
@@ -50,9 +34,3 @@ def _check_thresholds(level: Alerts, path: KeyPath, report: Report) -> None:
     if "backlog" in events and not any(metric.startswith("STREAMING") for metric in level.health_rules()):
         message = "a `backlog` alert never fires without `max_backlog`, such as `{seconds: 10m}`"
         report.error(Code.SILENT_ALERT, message, *path, "notify", "backlog")
-
-
-def _told_of_failure(level: Alerts) -> set[str]:
-    if not level.notify or not level.notify.failure:
-        return set()
-    return {*level.notify.failure.email, *level.notify.failure.destinations}
