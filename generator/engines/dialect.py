@@ -53,7 +53,7 @@ def must_run_locally(statement: Statement) -> None:
 
 
 def portable(statement: Statement) -> Statement:
-    for rewrite in (_quotes, _cached_query, _restore, _truncate, _clone):
+    for rewrite in (_quotes, _setting, _cached_query, _restore, _truncate, _clone):
         statement = rewrite(statement)
     return statement
 
@@ -71,6 +71,16 @@ def _quotes(statement: Statement) -> Statement:
     if not quotes:
         return statement
     return Statement(edited(statement.text, 0, len(statement.text), quotes).text)
+
+
+def _setting(statement: Statement) -> Statement:
+    """Both engines would take Databricks' short name for that of a new setting, which has no effect."""
+    if not statement.starts("SET (TIMEZONE|ANSI_MODE) ="):
+        return statement
+    value = statement.part(3).strip("'\"")
+    if statement.word(1) == "TIMEZONE":
+        return Statement(f"SET TIME ZONE '{value}'")
+    return Statement(f"SET spark.sql.ansi.enabled = {value}")
 
 
 def _cached_query(statement: Statement) -> Statement:

@@ -41,7 +41,11 @@ class Resolver:
         for at in reversed(statement.calls("IDENTIFIER")):
             if call := statement.name_at(at):
                 parts = call.parts or name_parts(evaluate(statement.part(at + 1, call.after)) or "")
-                statement = statement.edited([(at, call.after, quoted(*parts))])
+                # Sail finds no function by a name in quotes.
+                may_be_function = statement.word(call.after) == "(" and len(parts) == 1 and parts[0].isidentifier()
+                is_table = any(place.first == at for place in statement.table_places)
+                name = parts[0] if may_be_function and not is_table else quoted(*parts)
+                statement = statement.edited([(at, call.after, name)])
         return statement
 
     def qualified(self, statement: Statement) -> Statement:

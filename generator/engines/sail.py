@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from generator.engines import sail_options
 from generator.engines.catalog import Catalog
@@ -31,10 +31,11 @@ def sessions(warehouse: WarehouseFolder, home: Path) -> Callable[[str], Catalog]
 
     def connect(own: str) -> Catalog:
         spark = _connect(_server())
-        spark.conf.set("spark.sql.session.timeZone", "UTC")
+        spark.conf.set(sail_options.TIME_ZONE, "UTC")
         spark.conf.set("spark.sql.sources.default", "delta")
         catalog = SailCatalog(spark, Registry(warehouse, home), own)  # Each connection has a catalog of its own.
         attach(catalog)
+        spark.client.gen_catalog = catalog  # The settings know their client, but not their session.
         return catalog
 
     return connect
@@ -55,7 +56,7 @@ def _server() -> Any:
     # Sail shuts down on Ctrl-C, just when the interrupted loads need it for their records. Once it has answered, its
     # handler is in place, and Python's can replace it.
     probe = _connect(server)
-    probe.conf.get("spark.sql.session.timeZone")
+    probe.conf.get(sail_options.TIME_ZONE)
     probe.stop()
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
@@ -69,7 +70,7 @@ def _connect(server: Any) -> Any:
 
 
 def _patch_client() -> None:
-    from pyspark.sql.connect.client import core
+    from pyspark.sql.connect.client import SparkConnectClient
     from pyspark.sql.connect.conf import RuntimeConf
     from pyspark.sql.connect.dataframe import DataFrame
     from pyspark.sql.connect.readwriter import DataFrameReader, DataFrameWriter
@@ -81,14 +82,23 @@ def _patch_client() -> None:
         patch(DataFrameWriter, method, "_spark", _save)
     patch(DataFrame, "createOrReplaceTempView", "sparkSession", _define)
 
-    convert, configure = vars(core)["convert_exception"], RuntimeConf.set
+    patch(RuntimeConf, "set", "_client", _configure)
+    raise_for = SparkConnectClient._handle_rpc_error
 
-    def checked_setting(conf: Any, key: str, value: Any) -> None:
-        sail_options.check_setting(key, value)
-        configure(conf, key, value)
+    def raise_as_on_spark(client: Any, failure: Any) -> NoReturn:
+        try:
+            raise_for(client, failure)
+        except Exception as error:
+            raise as_on_spark(error) from None
 
-    vars(core)["convert_exception"] = lambda *arguments, **options: as_on_spark(convert(*arguments, **options))
-    RuntimeConf.set = checked_setting  # type: ignore[method-assign, assignment]
+    SparkConnectClient._handle_rpc_error = raise_as_on_spark  # type: ignore[method-assign, assignment]
+
+
+def _configure(catalog: SailCatalog, original: Any, conf: Any, key: str, value: Any) -> None:
+    sail_options.check_setting(key, value)
+    original(conf, key, value)
+    if key == sail_options.TIME_ZONE:
+        catalog.time_zone = value
 
 
 def _read_table(catalog: SailCatalog, original: Any, reader: Any, *arguments: Any, **options: Any) -> Any:

@@ -29,6 +29,7 @@ class SailCatalog(Catalog):
     def __init__(self, spark: Any, registry: Registry, own: str) -> None:
         super().__init__(spark, registry, own)
         self._variables = SailVariables(self.sql)
+        self.time_zone = "UTC"
         self.views = SailViews(self.names.temporary_views)
 
     def execute(self, statement: Statement, target: StoredName | None, *arguments: Any, **options: Any) -> Any:
@@ -83,17 +84,17 @@ class SailCatalog(Catalog):
 
     def _for_sail(self, statement: Statement) -> Statement:
         statement = sail_dialect.before_rewrites(statement)
-        statement = for_sail(statement, self.fields, self.functions, self._variables.values)
+        statement = for_sail(statement, self.fields, self.functions, self._variables.values, self.time_zone)
         return sail_dialect.after_rewrites(statement)
 
     def _configure(self, statement: Statement) -> None:
         if statement.starts("SET TIME ZONE"):
-            key, value = "spark.sql.session.timeZone", statement.part(3)
+            key, value = sail_options.TIME_ZONE, statement.part(3)
         elif equals := statement.find("="):
             key, value = statement.part(1, equals), statement.part(equals + 1)
         else:
             raise needs_spark(statement.text)
-        self.spark.conf.set(sail_options.setting_named(key.strip("`")), value.strip("'\""))
+        self.spark.conf.set(key.strip("`"), value.strip("'\""))
 
     def _create_temporary_view(self, statement: Statement, name: Mention, send: Callable[[str], Any]) -> None:
         view = Statement(f"CREATE OR REPLACE TEMPORARY VIEW {statement.part(name.first)}")

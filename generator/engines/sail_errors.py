@@ -12,6 +12,7 @@ _BAD_VALUES = {
 _NOT_SAILS_FAULT = re.compile(
     r"\[[A-Z]+_[A-Z_.]+\]|by zero|ambiguous attribute|more than one row|out of bounds|already exists|[Cc]onstraint"
     r"|[Ff]ailed to commit|(Csv|Json|Parquet|IO) error|LocalFileSystem|[Ii]nterrupt|[Cc]ancel"
+    r"|MERGE_CARDINALITY_VIOLATION|Missing column|unsupported Delta type widening"
 )
 _RAISED = "[USER_RAISED_EXCEPTION]"
 _POINTER = "If this is valid on Databricks, it is a gap in Sail: try --engine spark"
@@ -23,6 +24,8 @@ def as_on_spark(error: Exception) -> Exception:
     message = str(error)
     if _RAISED in message:  # The rest is the user's own text.
         return error
+    if "panicked with message" in message:
+        return errors.UnknownException(f"Sail broke down on the statement. {_POINTER}\n{message}")
     if unknown := re.search(r"attribute ObjectName\((.*?)\) is missing from the schema", message):
         column = ".".join(re.findall(r'Identifier\("(.*?)"\)', unknown[1]))
         return errors.AnalysisException(f"[UNRESOLVED_COLUMN] there is no column `{column}`")

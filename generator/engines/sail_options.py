@@ -5,6 +5,8 @@ from typing import Any
 
 from generator.engines.errors import LocalError
 
+TIME_ZONE = "spark.sql.session.timeZone"
+
 # Each option has the value that Sail behaves as if it had, or None if it has no such value.
 _OF_ANY_READER = {
     "readChangeFeed": "false",
@@ -29,8 +31,6 @@ _OF_WRITERS = {"replaceWhere": None, "partitionOverwriteMode": "static", "txnApp
 _SETTINGS = {"spark.sql.sources.partitionOverwriteMode": "static"}
 #: Open Spark would ignore it too.
 _ONLY_ON_DATABRICKS = ("skipRows",)
-#: Databricks' short names for settings.
-_SHORT_NAMES = {"timezone": "spark.sql.session.timeZone", "ansi_mode": "spark.sql.ansi.enabled"}
 
 
 def check_reader(kind: str, options: Mapping[str, Any]) -> None:
@@ -43,10 +43,6 @@ def check_writer(options: Mapping[str, Any]) -> None:
 
 def check_setting(key: str, value: Any) -> None:
     _refuse_ignored("setting", {key: value}, _SETTINGS)
-
-
-def setting_named(key: str) -> str:
-    return _SHORT_NAMES.get(key.lower(), key)
 
 
 def _refuse_ignored(what: str, given: Mapping[str, Any], ignored: Mapping[str, str | None]) -> None:

@@ -66,13 +66,21 @@ def constants(query: str, sql: RunSql) -> list[str]:
         if kind.startswith(("array", "map", "struct", "binary", "variant", "interval")):
             raise LocalError(f"a value of type {kind} cannot be passed on here; for a variable, use --engine spark")
     names = [f"value_{number}" for number in range(len(kinds))]
-    texts = frame.toDF(*names).selectExpr(*(f"CAST({name} AS STRING) AS {name}" for name in names))
-    rows = texts.limit(2).collect() or [[None] * len(kinds)]
+    # A timestamp's text would name another moment once the session's time zone has changed.
+    forms = ["unix_micros({})" if kind == "timestamp" else "{}" for kind in kinds]
+    texts = [f"CAST({form.format(name)} AS STRING) AS {name}" for form, name in zip(forms, names, strict=True)]
+    rows = frame.toDF(*names).selectExpr(*texts).limit(2).collect() or [[None] * len(kinds)]
     if len(rows) > 1:
         raise LocalError("[ROW_SUBQUERY_TOO_MANY_ROWS] the query for a variable gives more than one row")
     values = []
     for text, kind in zip(rows[0], kinds, strict=True):
-        values.append(f"CAST({'NULL' if text is None else literal(text)} AS {kind})")
+        if text is None:
+            value = "NULL"
+        elif kind == "timestamp":
+            value = f"timestamp_micros({text})"
+        else:
+            value = literal(text)
+        values.append(f"CAST({value} AS {kind})")
     return values
 
 

@@ -82,6 +82,10 @@ SCRIPTS = {
         "group by x, y having count(*) > 1",
         [("149", "10.5"), (None, None)],
     ),
+    "names may start with an underscore": (
+        "create table _t (_id int, _p string) partitioned by (_p);\ninsert into _t values (1, '_a');\nselect * from _t",
+        [(1, "_a")],
+    ),
     "identifier": (TABLE + "insert into identifier('s' || '.t') select 3, 'c';\nselect count(*) from t", [(3,)]),
 }
 VALUES = "values (1, 1), (1, 2), (2, 5) v(a, b)"
@@ -130,6 +134,20 @@ def test_clones_caches_and_restores(engine, spark):
     else:
         with pytest.raises(LocalError, match="RESTORE; use --engine spark"):
             run(spark, "restore t to version as of 0")
+
+
+def test_a_later_session_widens_a_column_and_reads_the_changes(engine, spark):
+    features = "'delta.enableTypeWidening' = 'true', 'delta.enableChangeDataFeed' = 'true'"
+    run(spark, f"create table t (id int) tblproperties ({features});\ninsert into t values (1)")
+    with open_engine(engine.warehouse, engine.name) as later, later.session("shop") as other:
+        run(other, "alter table s.t alter column id type bigint;\ninsert into s.t values (3000000000)")
+        assert run(other, "select id from s.t") == [(1,), (3000000000,)]
+        changes = "select id from table_changes('shop.s.t', 3)"
+        if engine.name == "spark":
+            assert run(other, changes) == [(3000000000,)]
+        else:
+            with pytest.raises(Exception, match="--engine spark"):
+                run(other, changes)
 
 
 def test_temporary_views_may_hide_their_source_and_follow_each_other(spark):

@@ -28,6 +28,9 @@ VALUES = {
     "2.0 * id / 3": ("decimal(18,6)", "0.666667"),
     "amt / (id + 8)": ("decimal(21,13)", "1.1666666666667"),
     "amt / nullif(amt - 1.5, 0)": ("decimal(24,14)", "1.16666666666667"),
+    "100 / (amt + 1)": ("decimal(17,12)", "8.695652173913"),
+    "isnan(nullif(1.5D, 1.5D))": ("boolean", "false"),
+    "identifier('up' || 'per')(identifier('k'))": ("string", '"A"'),
     "round(amt) / 7": ("decimal(15,6)", "1.571429"),
     "amt / datediff(d, '2026-01-22')": ("decimal(21,13)", "1.1666666666667"),
     "cast(amt as decimal(38, 18)) * cast(1000 as decimal(38, 18))": ("decimal(38,6)", "10500.000000"),
@@ -79,13 +82,29 @@ QUERIES = {
     "with t as (table c) select max(cid) from t": "[9]",
     "from o |> join c using (cid) |> extend id * 2 as n |> aggregate sum(n) as s group by name": '["ann", 6]',
     "from o |> select id + 1 as id |> where id > 2 |> order by id desc |> limit 1": "[4]",
+    "from o |> select distinct cid |> order by cid": "[1] [2]",
+    "from o select cid group by cid |> aggregate count(*)": "[2]",
+    "select id from o order by id limit 2 |> where id > 1 |> union all select 7 |> order by id": "[2] [7]",
+    "with a as (table c |> where cid > 1) from a |> drop cid |> as x |> select x.name": '["zed"]',
+    "select id from o where id = 3 or k not in (select nullif(name, 'ann') from c)": "[3]",
+    "select id from o where not (id = 2 or k in (select name from c))": "[1]",
+    "select id from o where (cid, k) not in (select cid + 1, 'a' from c) order by id": "[1] [2]",
+    "select u.v from (select k, 'x' as j from o where id = 3) unpivot (v for n in (k, j)) u": '["x"]',
+    "select count(*) from (select k, 'x' as j from o) unpivot include nulls (v for n in (k, j))": "[6]",
+    "select * from (select id, amt from o where id = 1) unpivot (v for n in (id as key, amt)) order by v": (
+        '["key", 1.00] ["amt", 10.50]'
+    ),
     "select id from o where id = 1 distribute by id": "[1]",
 }
 #: What Sail lacks or would get wrong, and the rows that Spark gives.
 SPARK_ONLY = {
     "select cid from o intersect all select cid from c": "[1]",
     """select get_json_object('[{"b": 1}, {"b": 2}]', '$[*].b')""": '["[1,2]"]',
-    "from o |> order by id |> limit 1 |> where id > 1 |> select id": "",
+    "from o |> order by id desc |> select id |> limit 1": "[3]",
+    "from c |> where cid = 1 |> extend 1 as one |> select c.name": '["ann"]',
+    "from c |> where cid = 1 |> set cid = 2": '[2, "ann"]',
+    "select v, w from (select 1 as a, 2 as b) unpivot ((v, w) for n in ((a, b)))": "[1, 2]",
+    "select id from o where (k in (select name from c)) is null": "[3]",
     "select rand() * 0 as r, r + 1 as s": "[0.0, 1.0]",
     "select regexp_replace('ab', 'a(?=b)', 'x')": '["xb"]',
     "select 'a' = 'A' collate utf8_lcase": "[true]",
@@ -155,6 +174,16 @@ def test_what_spark_would_not_help_with_has_no_pointer_to_it(session, query, mes
     with pytest.raises(Exception, match=message) as failure:
         rows(session, query)
     assert "--engine spark" not in str(failure.value)
+
+
+@pytest.mark.engine
+def test_a_breakdown_of_sail_has_the_pointer_too(session):
+    mixed = session.sql("select k, 'x' as j from o")  # Only one of the two can be null.
+    if ENGINE == "sail":
+        with pytest.raises(Exception, match=r"^Sail broke down.*--engine spark"):
+            mixed.unpivot([], ["k", "j"], "name", "value").collect()
+    else:
+        assert len(mixed.unpivot([], ["k", "j"], "name", "value").collect()) == 6
 
 
 @pytest.mark.engine

@@ -22,6 +22,15 @@ from generator.engines.rewrites.tree import (
 _AFTER_QUALIFY = ("with_", "distinct", "order", "limit", "offset")
 
 
+def named_query_spelling(tree: exp.Expr) -> None:
+    """Sail finds a named query only in the spelling that defined it."""
+    defined = {named_query.alias.lower(): named_query.alias for named_query in tree.find_all(exp.CTE)}
+    for node in tree.find_all(exp.CTE, exp.Table):
+        name = node.args["alias"].this if isinstance(node, exp.CTE) else node.this
+        if isinstance(name, exp.Identifier) and not node.args.get("db") and name.name.lower() in defined:
+            name.set("this", defined[name.name.lower()])
+
+
 def lateral_aliases(select: exp.Select, probe: Probe) -> None:
     """In `a * 2 AS b, b + 1`, the second item uses the first, unless a table has a column `b`."""
     earlier: dict[str, exp.Expr] = {}

@@ -8,9 +8,8 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
-from generator.engines.errors import needs_spark
 from generator.engines.functions import Functions
-from generator.engines.rewrites import clauses, inlining, stars, typing_rules, values
+from generator.engines.rewrites import clauses, inlining, nulls, pipes, stars, typing_rules, values
 from generator.engines.rewrites.probe import Fields, Probe
 from generator.engines.rewrites.tree import function_name, has_lost_a_value, named, own_nodes, parse, write
 from generator.sql.editable import Statement
@@ -21,9 +20,6 @@ _ValueRule = Callable[[exp.Expr, Probe], exp.Expr | None]
 _STARTS_A_QUERY = ("SELECT", "WITH", "VALUES", "FROM", "TABLE")
 #: The statements with one of these words are the only ones that Spark needs rewritten.
 _NOT_IN_SPARK = {"QUALIFY", ":", "IFF", "CHARINDEX", "GETDATE", "TRY_TO_DATE"}
-#: sqlglot folds pipe operators into as few queries as it can, which keeps their meaning only in this order.
-_FOLDABLE_PIPES = re.compile(r"(JOIN )*((WHERE|SELECT|EXTEND|AGGREGATE) )*(ORDER )?(LIMIT )?")
-_JOIN_WORDS = ("JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS")
 _DONE_EARLIER = ("with_", "from_", "joins", "laterals", "expressions")
 #: These name their own columns.
 _GENERATORS = re.compile(r"(pos)?explode(_outer)?|inline(_outer)?|stack|json_tuple")
@@ -31,8 +27,9 @@ _GENERATORS = re.compile(r"(pos)?explode(_outer)?|inline(_outer)?|stack|json_tup
 
 @dataclass(frozen=True)
 class _Rules:
-    """For each query, from the innermost: `first` on the whole, then `values` on each expression, then `last`."""
+    """`before` goes over the statement. Then for each query, from the innermost: `first`, `values`, and `last`."""
 
+    before: Sequence[Callable[[exp.Expr], None]]
     first: Sequence[_SelectRule]
     values: Sequence[_ValueRule]
     last: Sequence[_SelectRule]
@@ -40,11 +37,13 @@ class _Rules:
 
 
 _SPARK = _Rules(
+    before=[],
     first=[clauses.aliases_in_qualify],
     values=[values.json_path, values.databricks_function],
     last=[clauses.qualify],
 )
 _SAIL = _Rules(
+    before=(clauses.named_query_spelling, nulls.unpivot),
     first=(
         stars.join_using,
         stars.star_except,
@@ -59,6 +58,7 @@ _SAIL = _Rules(
         values.sail_function,
         values.decode,
         values.like_any,
+        nulls.not_in,
         values.initcap,
         values.negative_length,
         values.timestamp_as_text,
@@ -98,10 +98,18 @@ def for_spark(statement: Statement, ask: Callable[[str], Fields], functions: Fun
 
 
 def for_sail(
-    statement: Statement, ask: Callable[[str], Fields], functions: Functions, variables: Mapping[str, str]
+    statement: Statement,
+    ask: Callable[[str], Fields],
+    functions: Functions,
+    variables: Mapping[str, str],
+    time_zone: str,
 ) -> Statement:
-    rewrite = _rewriter(_SAIL, Probe(ask), functions, calls=exp.Expr)
-    return _rewritten(statement, lambda tree: rewrite(tree, variables), always=_has_foldable_pipes(statement))
+    rules = _SAIL
+    if time_zone != "UTC":
+        rules = replace(rules, values=[values.in_session_time_zone, *rules.values])
+    rewrite = _rewriter(rules, Probe(ask), functions, calls=exp.Expr)
+    statement = pipes.without_pipes(statement, query_start(statement) or 0)
+    return _rewritten(statement, lambda tree: rewrite(tree, variables))
 
 
 def _rewriter(rules: _Rules, probe: Probe, functions: Functions, calls: type[exp.Expr]) -> inlining.Rewrite:
@@ -116,7 +124,8 @@ def _rewriter(rules: _Rules, probe: Probe, functions: Functions, calls: type[exp
                 return inlining.function_call(node, functions, rewrite)
             return None
 
-        _respell_named_queries(tree)
+        for rule in rules.before:
+            rule(tree)
         _apply(replace(rules, values=[inline, *rules.values]), tree, probe)
 
     return rewrite
@@ -137,7 +146,7 @@ def query_start(statement: Statement) -> int | None:
     return None
 
 
-def _rewritten(statement: Statement, rewrite: Callable[[exp.Expr], None], always: bool = False) -> Statement:
+def _rewritten(statement: Statement, rewrite: Callable[[exp.Expr], None]) -> Statement:
     start = query_start(statement)
     tree = None if start is None else parse(statement.part(start))
     if start is None or tree is None:
@@ -148,7 +157,9 @@ def _rewritten(statement: Statement, rewrite: Callable[[exp.Expr], None], always
         after = write(tree)
     except (SqlglotError, RecursionError):  # It is beyond sqlglot, and may well not be beyond the engine.
         return statement
-    if after == before and not always and statement.word(start) != "FROM":
+    # sqlglot puts the SELECT first, where Sail needs it.
+    starts_with_from = any(at == start or statement.word(at - 1) == "(" for at in statement.places("FROM"))
+    if after == before and not starts_with_from:
         return statement
     if has_lost_a_value(statement.part(start), before):
         return statement
@@ -214,29 +225,3 @@ def _name_of(item: exp.Expr) -> str | None:
     if isinstance(value, exp.JSONExtract) and (keys := list(value.expression.find_all(exp.JSONPathKey))):
         return str(keys[-1].name)
     return write(item)
-
-
-def _respell_named_queries(tree: exp.Expr) -> None:
-    """Sail finds a named query only in the spelling that defined it."""
-    defined = {named_query.alias.lower(): named_query.alias for named_query in tree.find_all(exp.CTE)}
-    for node in tree.find_all(exp.CTE, exp.Table):
-        name = node.args["alias"].this if isinstance(node, exp.CTE) else node.this
-        if isinstance(name, exp.Identifier) and not node.args.get("db") and name.name.lower() in defined:
-            name.set("this", defined[name.name.lower()])
-
-
-def _has_foldable_pipes(statement: Statement) -> bool:
-    """Whether there are pipes. Raises if sqlglot might change what they mean."""
-    pipes = list(statement.places("|>"))
-    if not pipes:
-        return False
-    operators = ""
-    for at in pipes:
-        word = statement.word(at + 1)
-        operators += "JOIN " if word in _JOIN_WORDS else f"{word} "
-    is_one_chain = statement.word(query_start(statement) or 0) == "FROM" and not any(
-        statement.depths[at] for at in pipes
-    )
-    if not (is_one_chain and _FOLDABLE_PIPES.fullmatch(operators)):
-        raise needs_spark("these pipe operators")
-    return True

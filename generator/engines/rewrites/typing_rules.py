@@ -107,7 +107,9 @@ def arithmetic(node: exp.Expr, probe: Probe) -> exp.Expr | None:
         return None
     precision, scale = _exact_result(node, left, right)
     if precision <= _MAX_DIGITS and not isinstance(node, exp.Div):
-        return None
+        # Sail gives an integer literal ten digits, and a quotient's digits depend on those of its divisor.
+        has_literal = node.this.unnest().is_int or node.expression.unnest().is_int
+        return cast(node, f"decimal({precision},{scale})") if has_literal else None
     if precision > _MAX_DIGITS:
         precision, scale = _MAX_DIGITS, max(_MAX_DIGITS - (precision - scale), min(scale, _MIN_SCALE))
     # The result is computed with digits to spare, and the cast rounds it as Spark does.

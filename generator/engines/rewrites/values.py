@@ -21,6 +21,7 @@ _DATABRICKS_FUNCTIONS = {
 #: Likewise those that Sail lacks, or to which it gives another type or value.
 _SAIL_FUNCTIONS = {
     **_DATABRICKS_FUNCTIONS,
+    ("isnan", 1): "coalesce(isnan(:a), false)",
     ("log", 1): "ln(:a)",
     ("nvl", 2): "coalesce(:a, :b)",
     ("ifnull", 2): "coalesce(:a, :b)",
@@ -141,6 +142,15 @@ def timestamp_as_text(node: exp.Expr, probe: Probe) -> exp.Expr | None:
     for argument in arguments:
         if (probe.type_of(argument) or "").startswith("timestamp"):
             argument.replace(cast(argument, "string"))
+    return None
+
+
+def in_session_time_zone(node: exp.Expr, probe: Probe) -> exp.Expr | None:
+    """Sail takes the day and hour of a stored timestamp in UTC, unless a cast has moved it to the session's zone."""
+    comes_in_utc = isinstance(node, exp.Column) or function_name(node).startswith("timestamp_")
+    is_operand = isinstance(node.parent, exp.Func | exp.Paren | exp.Add | exp.Sub | exp.DPipe)
+    if comes_in_utc and is_operand and not node.is_star and probe.type_of(node) == "timestamp":
+        return cast(node, "timestamp")
     return None
 
 
