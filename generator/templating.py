@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -81,16 +81,29 @@ def _block(sql: str, indent: int) -> str:
     """A plain block where that keeps the SQL's meaning, and else an escaped string for each line."""
     margin = " " * indent
     lines = sql.strip("\n").rstrip().split("\n")
-    if '"""' in sql or _UNPRINTABLE.search(sql) or _CELL_MARKER.search(sql) or not keeps_meaning_when_indented(sql):
-        return "".join(f"\n{margin}    " + python_literal(line + "\n") for line in lines) + f"\n{margin}"
-    block = "\n".join([f"{margin}    {line}".rstrip() for line in lines])
-    raw = "r" if "\\" in sql else ""
-    return f'{raw}"""\n{block}\n{margin}"""'
+    if _needs_escapes(sql) or not keeps_meaning_when_indented(sql):
+        literals = [python_literal(line + "\n") for line in lines]
+        return _on_own_lines(literals, margin)
+    prefix = "r" if "\\" in sql else ""
+    return f'{prefix}"""{_on_own_lines(lines, margin)}"""'
+
+
+def _needs_escapes(text: str) -> bool:
+    if '"""' in text or _CELL_MARKER.search(text):
+        return True
+    # The first test is much the quicker, and nearly every text passes it.
+    return not text.replace("\n", "").isprintable() and bool(_UNPRINTABLE.search(text))
+
+
+def _on_own_lines(lines: Iterable[str], margin: str) -> str:
+    """For the inside of brackets or quotes: the lines one level deeper than the margin, at which the closing stands."""
+    deeper = [f"{margin}    {line}".rstrip() for line in lines]
+    return "\n".join(["", *deeper, margin])
 
 
 def indented(code: str) -> str:
     """Python one level deeper. Jinja's `indent` would also break lines at characters that Python does not."""
-    return re.sub(r"(?m)^(?=.)", "    ", code.strip("\n"))
+    return "\n".join([line and f"    {line}" for line in code.strip("\n").split("\n")])
 
 
 class Templates:

@@ -3,8 +3,8 @@
 import re
 import sys
 from array import array
-from collections.abc import Iterator
-from itertools import accumulate, islice
+from collections.abc import Container, Iterator
+from itertools import accumulate, compress, islice
 
 from generator.diagnostics.codes import Code
 
@@ -14,9 +14,9 @@ _RAW_STRING = r"""(?:'[^']*+'|"[^"]*+")"""
 _QUOTED_NAME = r"`(?:[^`]++|``)*+`"
 #: A backslash at the end of the line carries the comment on to the next.
 _LINE_COMMENT = r"--(?:\\\n|[^\r\n])*+"
-#: The places where the rules change. The lookahead lets the search skip quickly over all else.
+#: The places where the rules change. Each choice starts with a plain character, which makes the search far quicker.
 _QUOTE_OR_COMMENT = re.compile(
-    rf"""(?=['"`$/-])(?:(?<=\b[rR]){_RAW_STRING}|{_STRING}|{_QUOTED_NAME}|{_LINE_COMMENT}|/\*|['"`])""", re.DOTALL
+    rf"""'(?<=\b[rR]')[^']*+'|"(?<=\b[rR]")[^"]*+"|{_STRING}|{_QUOTED_NAME}|{_LINE_COMMENT}|/\*|'|"|`""", re.DOTALL
 )
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _TOKEN = re.compile(rf"([rR]{_RAW_STRING}|\w++|{_STRING}|{_QUOTED_NAME}|\|[|>]|::|[=-]>|\S)", re.DOTALL)
@@ -61,6 +61,7 @@ class Tokens:
         pieces = _TOKEN.split(self.code)  # Space, token, space, ..., token, space.
         #: Each token in upper case, which is how keywords are compared.
         self.words = list(map(sys.intern, map(str.upper, islice(pieces, 1, None, 2))))
+        self._vocabulary = frozenset(self.words)
         edges = array("I", accumulate(map(len, pieces)))
         self.starts, self.ends = edges[:-1:2], edges[1::2]
 
@@ -81,6 +82,8 @@ class Tokens:
 
     def places(self, word: str, first: int = 0, after: int = sys.maxsize) -> Iterator[int]:
         """The indexes at which a word stands."""
+        if word not in self._vocabulary:
+            return
         try:
             while True:
                 first = self.words.index(word, first, after) + 1
@@ -88,11 +91,15 @@ class Tokens:
         except ValueError:
             return
 
+    def places_of_any(self, wanted: Container[str], first: int, after: int) -> Iterator[int]:
+        return compress(range(first, after), map(wanted.__contains__, self.words[first:after]))
+
     def is_name(self, index: int) -> bool:
         """Whether the token could be a part of a name. Spark reserves next to no word, so keywords count."""
         word = self.word(index)
-        if word.startswith("`"):
+        if word.isidentifier() or word.startswith("`"):
             return True
+        # Such as `2nd`.
         return (word[:1].isalnum() or word[:1] == "_") and not word.isdigit() and not self.is_string(index)
 
     def is_string(self, index: int) -> bool:
@@ -158,7 +165,10 @@ def keeps_meaning_when_indented(text: str) -> bool:
     """Whether the text's lines can be given a margin, and lose the spaces at their ends."""
     if "\\" in text and re.search(r"\\[^\S\n]+\n", text):
         return False  # In a comment, that backslash would come to swallow the next line.
-    return not any(not is_comment and "\n" in text[start:end] for start, end, is_comment in quotes_and_comments(text))
+    for start, end, is_comment in quotes_and_comments(text):
+        if not is_comment and "\n" in text[start:end]:
+            return False
+    return True
 
 
 def quotes_and_comments(text: str) -> Iterator[tuple[int, int, bool]]:

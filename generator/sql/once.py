@@ -1,5 +1,6 @@
 """Reads each text of SQL once: for all who ask during a build, and through the cache for later builds."""
 
+import gc
 import hashlib
 import json
 import os
@@ -67,7 +68,7 @@ def _read_all(requests: list[Request]) -> list[bytes]:
 
         try:
             # A fork would copy the locks of other threads, such as an engine's.
-            with ProcessPoolExecutor(processes, get_context("spawn"), _ignore_interrupts) as pool:
+            with ProcessPoolExecutor(processes, get_context("spawn"), _start_worker) as pool:
                 return list(pool.map(_read, requests, chunksize=25))
         except (BrokenProcessPool, OSError, RuntimeError):  # Some sandboxes and limits allow no processes.
             pass
@@ -80,9 +81,10 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process, and only the first should answer it."""
+def _start_worker() -> None:
+    # Ctrl-C reaches every process, and only the first should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # `_read` collects after each text.
 
 
 def _read(request: Request) -> bytes:
@@ -91,6 +93,8 @@ def _read(request: Request) -> bytes:
         result: Any = read_statements(*request)
     except BadSql as fault:
         result = {"message": str(fault), "offset": fault.offset, "code": fault.code, "beyond_us": fault.beyond_us}
+    # The parser's tree is full of cycles. Freeing it at once keeps memory small, and saves a fifth of the time.
+    gc.collect(0)
     return json.dumps(result, separators=(",", ":")).encode()
 
 

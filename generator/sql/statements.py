@@ -89,7 +89,9 @@ class _Reader:
         tokens, (first, after, _) = self.tokens, statement.span
         self.unchecked = ""
         names: list[Name] = []
+        calls: tuple[str, ...] = ()
         if infer:
+            calls = tuple(sorted(set(map(self._last_part, self._called(statement.span)))))
             for piece in statement.pieces:
                 names += self.names(piece)
         else:
@@ -102,7 +104,7 @@ class _Reader:
             names=tuple(sorted(names, key=lambda name: name.start)),
             parameters=tuple(self._parameters(statement)),
             quotes=tuple(doubled_quotes(tokens, first, after)),
-            calls=tuple(sorted({self._last_part(index) for index in self._called(statement.span)})) if infer else (),
+            calls=calls,
             unchecked=self.unchecked,
         )
 

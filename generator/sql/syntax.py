@@ -30,6 +30,7 @@ _PIPE_OPERATORS = frozenset(
     """.split()  # noqa: SIM905
 )
 _ANY_TABLE = "gen_table"
+_BRACKETS = frozenset("()[]<>")
 _TYPES_THAT_NEST = ("ARRAY", "MAP", "STRUCT")
 
 
@@ -127,10 +128,8 @@ def unknown_statement(tokens: Tokens, span: Span) -> BadSql:
 def _check_brackets(tokens: Tokens, span: Span) -> None:
     """They must pair up, and not nest so deeply that the compiled parser overflows the stack."""
     words, opened, types = tokens.words, [], 0
-    for index in range(span.first, span.after):
+    for index in tokens.places_of_any(_BRACKETS, span.first, span.after):
         word = words[index]
-        if word not in "()[]<>":
-            continue
         if word in "([":
             opened.append(index)
         elif word in ")]":
@@ -141,7 +140,7 @@ def _check_brackets(tokens: Tokens, span: Span) -> None:
             types += 1
         elif word == ">" and types:
             types -= 1
-        if max(len(opened), types) > MAX_SQL_DEPTH:
+        if len(opened) > MAX_SQL_DEPTH or types > MAX_SQL_DEPTH:
             raise BadSql(f"the SQL is nested more than {MAX_SQL_DEPTH} deep", tokens.starts[index], Code.OVER_LIMIT)
     if opened:
         raise BadSql(f"the SQL does not parse: this `{words[opened[-1]]}` is never closed", tokens.starts[opened[-1]])

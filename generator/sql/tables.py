@@ -95,13 +95,13 @@ class _Walk:
         return self.levels[-1]
 
     def run(self, index: int) -> None:
-        words, after = self.tokens.words, self.after
-        while index < after:
-            step = _STEPS.get(words[index])
-            if step is None or (words[index - 1] in _BEFORE_A_NAME and index > self.first and words[index].isalpha()):
-                index += 1
-            else:
-                index = step(self, index)
+        words = self.tokens.words
+        for place in self.tokens.places_of_any(_STEPS, index, self.after):
+            if place < index:  # An earlier step has taken this word.
+                continue
+            is_field = words[place - 1] in _BEFORE_A_NAME and place > self.first and words[place].isalpha()
+            if not is_field:
+                index = _STEPS[words[place]](self, place)
 
     # The name that a statement is about
 
