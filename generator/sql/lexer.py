@@ -19,7 +19,7 @@ _QUOTE_OR_COMMENT = re.compile(
     rf"""'(?<=\b[rR]')[^']*+'|"(?<=\b[rR]")[^"]*+"|{_STRING}|{_QUOTED_NAME}|{_LINE_COMMENT}|/\*|'|"|`""", re.DOTALL
 )
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
-_TOKEN = re.compile(rf"([rR]{_RAW_STRING}|\w++|{_STRING}|{_QUOTED_NAME}|\|[|>]|::|[=-]>|\S)", re.DOTALL)
+_TOKEN = re.compile(rf"(?=\S)([rR]{_RAW_STRING}|\w++|{_STRING}|{_QUOTED_NAME}|\|[|>]|::|[=-]>|\S)", re.DOTALL)
 _NOT_A_LINE_BREAK = re.compile(r"[^\n]")
 
 #: An exported SQL notebook has these comments between its cells, and before each line of a cell that is not SQL.

@@ -2,12 +2,14 @@
 
 import logging
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import ParseError
 from sqlglot.optimizer.scope import traverse_scope
+from sqlglot.parser import Parser
 
 from generator.sql.lexer import BadSql
 
@@ -31,14 +33,22 @@ class Opinion(NamedTuple):
 
 def second_opinion(sql: str, known_tables: set[str]) -> Opinion:
     """Raises `BadSql` or `GaveUp`."""
-    tree = parse(sql)
+    # The parser of standard SQL takes a quarter less time, and knows most of what people write. It may only agree.
+    with suppress(BadSql, GaveUp):
+        opinion = _opinion(parse(sql, Parser), known_tables)
+        if opinion.is_understood and not opinion.further_tables:
+            return opinion
+    return _opinion(parse(sql), known_tables)
+
+
+def _opinion(tree: exp.Expr | None, known_tables: set[str]) -> Opinion:
     if tree is None or isinstance(tree, exp.Command):
         return Opinion(is_understood=False)
     further = set()
-    for node in tree.find_all(exp.Table, exp.Select):
-        if isinstance(node, exp.Select) and not node.expressions:
+    for node in tree.dfs():
+        if type(node) is exp.Select and not node.expressions:
             raise BadSql("the SQL does not parse: it selects nothing", 0)
-        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+        if type(node) is exp.Table and isinstance(node.this, exp.Identifier):
             further.add(node.name.upper())
     further -= known_tables
     if further:
@@ -52,12 +62,12 @@ def columns_outside_subqueries(expression: str) -> list[str]:
     return [column.parts[0].name.lower() for column in columns if not column.find_ancestor(exp.Select)]
 
 
-def parse(sql: str) -> exp.Expr | None:
+def parse(sql: str, parser: type[Parser] = _DIALECT.parser_class) -> exp.Expr | None:
     budget = _SPARE_NODES
     try:
         tokens = _DIALECT.tokenize(sql)
         budget += _NODES_FOR_A_TOKEN * len(tokens)
-        return _DIALECT.parser(max_nodes=budget).parse(tokens, sql)[0]
+        return parser(dialect=_DIALECT, max_nodes=budget).parse(tokens, sql)[0]
     except ParseError as error:
         raise _located(error, sql) from None
     except RecursionError:
