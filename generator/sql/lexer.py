@@ -165,10 +165,8 @@ def keeps_meaning_when_indented(text: str) -> bool:
     """Whether the text's lines can be given a margin, and lose the spaces at their ends."""
     if "\\" in text and re.search(r"\\[^\S\n]+\n", text):
         return False  # In a comment, that backslash would come to swallow the next line.
-    for start, end, is_comment in quotes_and_comments(text):
-        if not is_comment and "\n" in text[start:end]:
-            return False
-    return True
+    quotes = [text[start:end] for start, end, is_comment in quotes_and_comments(text) if not is_comment]
+    return "\n" not in "".join(quotes)
 
 
 def quotes_and_comments(text: str) -> Iterator[tuple[int, int, bool]]:

@@ -37,8 +37,10 @@ with genrun.notebook("brg_sale", batch="bridge", table="bridge.brg_sale") as run
                     SELECT `hk_order_customer`, gen_edge AS valid_from, gen_step,
                         lead(gen_edge) OVER (PARTITION BY `hk_order_customer` ORDER BY gen_edge) AS valid_to
                     FROM (
-                        SELECT `hk_order_customer`, CASE WHEN gen_sign = 1 THEN valid_from ELSE valid_to END AS gen_edge, sum(gen_sign) AS gen_step
-                        FROM (SELECT DISTINCT `hk_order_customer`, valid_from, valid_to FROM vault.eff_order_customer_history) held
+                        SELECT `hk_order_customer`, CASE WHEN gen_sign = 1 THEN valid_from
+                            ELSE valid_to END AS gen_edge, sum(gen_sign) AS gen_step
+                        FROM (SELECT DISTINCT `hk_order_customer`, valid_from, valid_to
+                            FROM vault.eff_order_customer_history) held
                         CROSS JOIN (SELECT 1 AS gen_sign UNION ALL SELECT -1 AS gen_sign) signs
                         GROUP BY 1, 2
                     ) edges

@@ -25,12 +25,15 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                 SELECT `sku`, load_ts FROM staging.stg_product
             ),
             delivered AS (
-                SELECT * FROM snapshots WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND trim(`sku`) <> ''
+                SELECT * FROM snapshots
+                    WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND trim(`sku`) <> ''
             ),
             stored AS (
                 SELECT * FROM deletes.del_product WHERE load_ts < CAST(:dt AS TIMESTAMP)
             ),
-            -- Snapshots count from 1, and the table stands for number 0. What a snapshot had, the next one had before it.
+            -- Snapshots count from 1, and the table stands for number 0. What a snapshot had, the next one had
+            -- before it.
             -- An incomplete snapshot also still has all of that.
             sightings AS (
                 SELECT
@@ -42,7 +45,8 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                         own.load_ts, other.number AS gen_number,
                         CASE WHEN own.number = other.number OR NOT other.is_complete THEN 1 ELSE 0 END AS gen_is,
                         CASE WHEN own.number < other.number THEN 1 ELSE 0 END AS gen_was
-                    FROM gen_deliveries own JOIN gen_deliveries other ON own.number BETWEEN other.last_complete AND other.number
+                    FROM gen_deliveries own JOIN gen_deliveries other
+                        ON own.number BETWEEN other.last_complete AND other.number
                 ) steps ON steps.load_ts = delivered.load_ts
                 UNION ALL
                 SELECT
@@ -50,7 +54,8 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                     CASE WHEN gen_complete THEN 0 WHEN is_deleted THEN -1 ELSE 1 END AS gen_is,
                     CASE WHEN is_deleted THEN -1 ELSE 1 END AS gen_was
                 FROM stored
-                CROSS JOIN (SELECT number AS gen_number, is_complete AS gen_complete FROM gen_deliveries WHERE last_complete = 0) steps
+                CROSS JOIN (SELECT number AS gen_number, is_complete AS gen_complete FROM gen_deliveries
+                    WHERE last_complete = 0) steps
             ),
             states AS (
                 SELECT
@@ -59,7 +64,8 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                 FROM sightings
                 GROUP BY hash_key, gen_number
             ),
-            -- Keys that differ in case or padding are one, and it keeps its first spelling. A single snapshot needs no window.
+            -- Keys that differ in case or padding are one, and it keeps its first spelling. A single snapshot needs
+            -- no window.
             events AS (
                 SELECT hash_key, gen_number, gen_is, gen_was, `sku`
                 FROM states WHERE NOT CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP)
@@ -74,11 +80,13 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                 SELECT 1 AS gen_number, sum(CASE WHEN is_deleted THEN -1 ELSE 1 END) AS gen_keys FROM stored
                 UNION ALL
                 SELECT gen_number, count(*) AS gen_keys
-                FROM states WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP) AND gen_was AND gen_number > 1
+                FROM states WHERE CAST(:gen_until AS TIMESTAMP) > CAST(:dt AS TIMESTAMP) AND gen_was
+                    AND gen_number > 1
                 GROUP BY gen_number
             ),
             changes AS (
-                SELECT *, count(*) OVER (PARTITION BY gen_number, CASE WHEN NOT gen_was THEN hash_key END) AS gen_lost
+                SELECT *, count(*) OVER (PARTITION BY gen_number, CASE
+                    WHEN NOT gen_was THEN hash_key END) AS gen_lost
                 FROM events
                 WHERE gen_is <> gen_was
             )
@@ -87,9 +95,11 @@ with genrun.notebook("del_product", batch="deletes", table="deletes.del_product"
                 -- A file that was cut short, or whose keys were mangled, looks just like a mass delete.
                 CASE WHEN gen_was AND gen_lost * 100 > gen_keys * 30
                 THEN concat(
-                    'the snapshot of stg_product for ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''), ' has lost ', CAST(gen_lost AS STRING), ' of ', CAST(gen_keys AS STRING), ' keys, ',
+                    'the snapshot of stg_product for ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        ' has lost ', CAST(gen_lost AS STRING), ' of ', CAST(gen_keys AS STRING), ' keys, ',
                     'more than `max_shrink` (30%); deliver it again and repair with `--rerun stg_product+`, ',
-                    'or list its dt under `accept` if they are gone, or under `incomplete` if they are not') END AS gen_fault
+                    'or list its dt under `accept` if they are gone, or under `incomplete` if they are not') END AS
+                        gen_fault
             FROM changes
             JOIN (SELECT number, load_ts FROM gen_deliveries) listed ON listed.number = changes.gen_number
             LEFT JOIN sizes ON sizes.gen_number = changes.gen_number

@@ -26,17 +26,22 @@ with genrun.notebook("pit_customer", batch="pit", table="pit.pit_customer") as r
     )
     table.derive(
         genrun.Sql("""
-            -- Where a satellite has no row, or its source has deleted the key, the pointer is to its ghost: an inner join keeps the key.
+            -- Where a satellite has no row, or its source has deleted the key, the pointer is to its ghost: an
+            -- inner join keeps the key.
             WITH `sat_customer_versions` AS (
                 SELECT
                     `hk_customer`, load_ts,
-                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                    coalesce(lead(load_ts)
+                        OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                        CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_customer
             ),
             `sat_customer_credit_versions` AS (
                 SELECT
                     `hk_customer`, load_ts,
-                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                    coalesce(lead(load_ts)
+                        OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                        CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_customer_credit
             ),
             `del_customer_spans` AS (
@@ -70,17 +75,22 @@ with genrun.notebook("pit_customer", batch="pit", table="pit.pit_customer") as r
                         ELSE `sat_customer_credit`.`load_ts` END AS `sat_customer_credit_load_ts`,
                     coalesce(`del_customer`.is_deleted, false) AS is_deleted
                 FROM moments
-                JOIN vault.hub_customer parent ON parent.`hk_customer` = moments.`hk_customer` AND parent.load_ts <= moments.load_ts
-                LEFT JOIN `sat_customer_versions` `sat_customer` ON `sat_customer`.`hk_customer` = moments.`hk_customer`
+                JOIN vault.hub_customer parent
+                    ON parent.`hk_customer` = moments.`hk_customer` AND parent.load_ts <= moments.load_ts
+                LEFT JOIN `sat_customer_versions` `sat_customer`
+                    ON `sat_customer`.`hk_customer` = moments.`hk_customer`
                     AND `sat_customer`.load_ts <= moments.load_ts AND moments.load_ts < `sat_customer`.valid_to
-                LEFT JOIN `sat_customer_credit_versions` `sat_customer_credit` ON `sat_customer_credit`.`hk_customer` = moments.`hk_customer`
-                    AND `sat_customer_credit`.load_ts <= moments.load_ts AND moments.load_ts < `sat_customer_credit`.valid_to
+                LEFT JOIN `sat_customer_credit_versions` `sat_customer_credit`
+                    ON `sat_customer_credit`.`hk_customer` = moments.`hk_customer`
+                    AND `sat_customer_credit`.load_ts <= moments.load_ts
+                        AND moments.load_ts < `sat_customer_credit`.valid_to
                 LEFT JOIN `del_customer_spans` `del_customer` ON `del_customer`.hash_key = moments.`hk_customer`
                     AND `del_customer`.valid_from <= moments.load_ts AND moments.load_ts < `del_customer`.valid_to
             )
             SELECT
                 *, load_ts AS valid_from,
-                coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                coalesce(lead(load_ts)
+                    OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
             FROM states
         """),
         inputs=["vault.hub_customer", "vault.sat_customer", "vault.sat_customer_credit", "deletes.del_customer"],

@@ -32,7 +32,8 @@ with genrun.notebook(
         table,
         genrun.sources.Csv(path="{landing}/{dt}/customer.csv", delimiter=";"),
         genrun.Sql("""
-            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault says why.
+            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault
+            -- says why.
             SELECT
                 `customer_id`,
                 `name`,

@@ -33,7 +33,8 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
         table,
         genrun.sources.Csv(path="{landing}/{dt}/order_line.csv"),
         genrun.Sql("""
-            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault says why.
+            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault
+            -- says why.
             SELECT
                 `order_id`,
                 `line_no`,

@@ -29,7 +29,8 @@ with genrun.notebook(
         table,
         genrun.sources.Json(path="{landing}/{dt}/product.json"),
         genrun.Sql("""
-            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault says why.
+            -- gen_delivery has the declared types. Where a value does not fit its type, it is null and gen_fault
+            -- says why.
             SELECT
                 `sku`,
                 `title`,

@@ -17,17 +17,25 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
             "hashdiff": "string",
             "hk_order_customer": "string",
         },
-        identity={"kind": "satellite", "hashing": "bundlegen_v1", "key": ["order(order_id)", "customer(customer_id)"], "source key": ["order_id"]},
+        identity={
+            "kind": "satellite",
+            "hashing": "bundlegen_v1",
+            "key": ["order(order_id)", "customer(customer_id)"],
+            "source key": ["order_id"],
+        },
         views={
             "vault.eff_order_customer_history": """
                 WITH versions AS (
                     SELECT
                         `hk_order`, `hk_order_customer`, `hashdiff`, `record_source`, `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_order` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                        coalesce(lead(load_ts)
+                            OVER (PARTITION BY `hk_order` ORDER BY load_ts),
+                            CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.eff_order_customer
                 )
                 SELECT
-                    versions.`hk_order`, versions.`hk_order_customer`, versions.`hashdiff`, versions.`record_source`, versions.`row_audit_id`,
+                    versions.`hk_order`, versions.`hk_order_customer`, versions.`hashdiff`, versions.`record_source`,
+                        versions.`row_audit_id`,
                     versions.load_ts,
                     versions.load_ts AS valid_from, versions.valid_to
                 FROM versions
@@ -51,22 +59,26 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                     THEN sha2(concat_ws('|',
                         coalesce(CAST(`order_id` AS STRING), ''),
                         coalesce(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), '')), 256)
-                    ELSE '0000000000000000000000000000000000000000000000000000000000000000' END AS `hk_order_customer`,
+                    ELSE '0000000000000000000000000000000000000000000000000000000000000000' END AS
+                        `hk_order_customer`,
                     load_ts, record_source
                 FROM {staging.stg_order}
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND `order_id` IS NOT NULL
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND `order_id` IS NOT NULL
             ),
             delivered AS (
                 SELECT *, `hk_order_customer` AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than
+            -- this search.
             ties AS (
                 SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
                     SELECT DISTINCT gen_unhashed, `hk_order_customer`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts
+                        HAVING count(*) > 1) repeated
                         ON gen_twice = gen_unhashed
                 ) variants
                 GROUP BY gen_unhashed, load_ts
@@ -84,7 +96,8 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                 SELECT `hk_order` AS gen_hash_key, hashdiff AS gen_stored
                 FROM newest
             ),
-            -- Each version is compared with the one before it, never with all of history: A, B, A is three versions.
+            -- Each version is compared with the one before it, never with all of history: A, B, A is three
+            -- versions.
             compared AS (
                 -- A single delivery needs no window, which is the slow part.
                 SELECT *, CAST(NULL AS STRING) AS gen_before
@@ -105,7 +118,8 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                 `hk_order`, hashdiff, `hk_order_customer`, load_ts, record_source,
                 CASE
                     WHEN gen_tied IS NOT NULL THEN concat(
-                        'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        'stg_order has different rows for the key (', gen_key, ') in the delivery of ',
+                            replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
                         '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
@@ -113,6 +127,10 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
         """, ":dt", ":gen_until", "{staging.stg_order}"),
         stages=["staging.stg_order"],
         key=["hk_order", "load_ts"],
-        ghost={"hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000"},
+        ghost={
+            "hk_order": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000",
+        },
         key_rules={"stg_order": {"order_id": "", "customer_id": ""}},
     )

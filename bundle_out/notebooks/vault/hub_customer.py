@@ -22,31 +22,37 @@ with genrun.notebook("hub_customer", batch="vault", table="vault.hub_customer") 
         genrun.Sql("""
             WITH delivered AS (
                 SELECT
-                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS `hk_customer`,
+                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'),
+                        256) AS `hk_customer`,
                     `customer_id`,
                     load_ts, record_source
                 FROM staging.stg_customer
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND trim(`customer_id`) <> ''
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND trim(`customer_id`) <> ''
                 UNION ALL
                 SELECT
-                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS `hk_customer`,
+                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'),
+                        256) AS `hk_customer`,
                     `customer_id`,
                     load_ts, record_source
                 FROM staging.stg_order
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND trim(`customer_id`) <> ''
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND trim(`customer_id`) <> ''
             ),
             -- A key that only a later delivery has stored is new here: it is older than the table thought.
             unknown AS (
                 SELECT delivered.*
                 FROM delivered
-                LEFT ANTI JOIN (SELECT `hk_customer` FROM vault.hub_customer WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
+                LEFT ANTI JOIN (SELECT `hk_customer` FROM vault.hub_customer
+                    WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
                     ON stored.`hk_customer` = delivered.`hk_customer`
             ),
             -- The order leaves nothing to chance, so the first row is the same whenever it is loaded.
             ranked AS (
                 SELECT
                     *,
-                    row_number() OVER (PARTITION BY `hk_customer` ORDER BY load_ts, record_source, `customer_id`) AS gen_rank
+                    row_number() OVER (PARTITION BY `hk_customer`
+                        ORDER BY load_ts, record_source, `customer_id`) AS gen_rank
                 FROM unknown
             )
             SELECT `hk_customer`, `customer_id`, load_ts, record_source

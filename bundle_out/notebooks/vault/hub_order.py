@@ -26,20 +26,23 @@ with genrun.notebook("hub_order", batch="vault", table="vault.hub_order") as run
                     `order_id`,
                     load_ts, record_source
                 FROM staging.stg_order
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND `order_id` IS NOT NULL
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND `order_id` IS NOT NULL
             ),
             -- A key that only a later delivery has stored is new here: it is older than the table thought.
             unknown AS (
                 SELECT delivered.*
                 FROM delivered
-                LEFT ANTI JOIN (SELECT `hk_order` FROM vault.hub_order WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
+                LEFT ANTI JOIN (SELECT `hk_order` FROM vault.hub_order
+                    WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
                     ON stored.`hk_order` = delivered.`hk_order`
             ),
             -- The order leaves nothing to chance, so the first row is the same whenever it is loaded.
             ranked AS (
                 SELECT
                     *,
-                    row_number() OVER (PARTITION BY `hk_order` ORDER BY load_ts, record_source, `order_id`) AS gen_rank
+                    row_number() OVER (PARTITION BY `hk_order`
+                        ORDER BY load_ts, record_source, `order_id`) AS gen_rank
                 FROM unknown
             )
             SELECT `hk_order`, `order_id`, load_ts, record_source

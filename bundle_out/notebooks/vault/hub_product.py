@@ -39,7 +39,8 @@ with genrun.notebook("hub_product", batch="vault", table="vault.hub_product") as
             unknown AS (
                 SELECT delivered.*
                 FROM delivered
-                LEFT ANTI JOIN (SELECT `hk_product` FROM vault.hub_product WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
+                LEFT ANTI JOIN (SELECT `hk_product` FROM vault.hub_product
+                    WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
                     ON stored.`hk_product` = delivered.`hk_product`
             ),
             -- The order leaves nothing to chance, so the first row is the same whenever it is loaded.

@@ -25,25 +25,30 @@ with genrun.notebook("lnk_order_customer", batch="vault", table="vault.lnk_order
                 SELECT
                     sha2(concat_ws('|',
                         coalesce(CAST(`order_id` AS STRING), ''),
-                        coalesce(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), '')), 256) AS `hk_order_customer`,
+                        coalesce(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), '')),
+                            256) AS `hk_order_customer`,
                     sha2(CAST(`order_id` AS STRING), 256) AS `hk_order`,
-                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS `hk_customer`,
+                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'),
+                        256) AS `hk_customer`,
                     load_ts, record_source
                 FROM staging.stg_order
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND `order_id` IS NOT NULL AND trim(`customer_id`) <> ''
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND `order_id` IS NOT NULL AND trim(`customer_id`) <> ''
             ),
             -- A key that only a later delivery has stored is new here: it is older than the table thought.
             unknown AS (
                 SELECT delivered.*
                 FROM delivered
-                LEFT ANTI JOIN (SELECT `hk_order_customer` FROM vault.lnk_order_customer WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
+                LEFT ANTI JOIN (SELECT `hk_order_customer` FROM vault.lnk_order_customer
+                    WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
                     ON stored.`hk_order_customer` = delivered.`hk_order_customer`
             ),
             -- The order leaves nothing to chance, so the first row is the same whenever it is loaded.
             ranked AS (
                 SELECT
                     *,
-                    row_number() OVER (PARTITION BY `hk_order_customer` ORDER BY load_ts, record_source, `hk_order`, `hk_customer`) AS gen_rank
+                    row_number() OVER (PARTITION BY `hk_order_customer`
+                        ORDER BY load_ts, record_source, `hk_order`, `hk_customer`) AS gen_rank
                 FROM unknown
             )
             SELECT `hk_order_customer`, `hk_order`, `hk_customer`, load_ts, record_source
@@ -52,7 +57,11 @@ with genrun.notebook("lnk_order_customer", batch="vault", table="vault.lnk_order
         """, ":dt", ":gen_until"),
         stages=["staging.stg_order"],
         key=["hk_order_customer"],
-        ghost={"hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hk_customer": "0000000000000000000000000000000000000000000000000000000000000000"},
+        ghost={
+            "hk_order_customer": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hk_order": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hk_customer": "0000000000000000000000000000000000000000000000000000000000000000",
+        },
         record_sources=["stg_order"],
         key_rules={"stg_order": {"order_id": "", "customer_id": ""}},
     )

@@ -33,20 +33,23 @@ with genrun.notebook("lnk_order_line", batch="vault", table="vault.lnk_order_lin
                     `line_no`,
                     load_ts, record_source
                 FROM staging.stg_order
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND `order_id` IS NOT NULL AND trim(`sku`) <> ''
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND `order_id` IS NOT NULL AND trim(`sku`) <> ''
             ),
             -- A key that only a later delivery has stored is new here: it is older than the table thought.
             unknown AS (
                 SELECT delivered.*
                 FROM delivered
-                LEFT ANTI JOIN (SELECT `hk_order_line` FROM vault.lnk_order_line WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
+                LEFT ANTI JOIN (SELECT `hk_order_line` FROM vault.lnk_order_line
+                    WHERE load_ts < CAST(:dt AS TIMESTAMP)) stored
                     ON stored.`hk_order_line` = delivered.`hk_order_line`
             ),
             -- The order leaves nothing to chance, so the first row is the same whenever it is loaded.
             ranked AS (
                 SELECT
                     *,
-                    row_number() OVER (PARTITION BY `hk_order_line` ORDER BY load_ts, record_source, `hk_order`, `hk_product`, `line_no`) AS gen_rank
+                    row_number() OVER (PARTITION BY `hk_order_line`
+                        ORDER BY load_ts, record_source, `hk_order`, `hk_product`, `line_no`) AS gen_rank
                 FROM unknown
             )
             SELECT `hk_order_line`, `hk_order`, `hk_product`, `line_no`, load_ts, record_source
@@ -55,7 +58,11 @@ with genrun.notebook("lnk_order_line", batch="vault", table="vault.lnk_order_lin
         """, ":dt", ":gen_until"),
         stages=["staging.stg_order"],
         key=["hk_order_line"],
-        ghost={"hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000", "hk_order": "0000000000000000000000000000000000000000000000000000000000000000", "hk_product": "0000000000000000000000000000000000000000000000000000000000000000"},
+        ghost={
+            "hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hk_order": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hk_product": "0000000000000000000000000000000000000000000000000000000000000000",
+        },
         record_sources=["stg_order"],
         key_rules={"stg_order": {"order_id": "", "sku": "", "line_no": ""}},
     )

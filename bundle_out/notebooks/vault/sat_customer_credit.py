@@ -17,25 +17,34 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
             "hashdiff": "string",
             "credit": "decimal(10,2)",
         },
-        identity={"kind": "satellite", "hashing": "bundlegen_v1", "key": ["customer_id"], "source key": ["customer_id"]},
+        identity={
+            "kind": "satellite",
+            "hashing": "bundlegen_v1",
+            "key": ["customer_id"],
+            "source key": ["customer_id"],
+        },
         views={
             "vault.sat_customer_credit_history": """
                 WITH versions AS (
                     SELECT
                         `hk_customer`, `credit`, `hashdiff`, `record_source`, `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                        coalesce(lead(load_ts)
+                            OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                            CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.sat_customer_credit
                 ),
                 spans AS (
                     SELECT
                         hash_key, is_deleted,
-                        CASE WHEN lag(load_ts) OVER by_time IS NULL THEN CAST('1900-01-01' AS TIMESTAMP) ELSE load_ts END AS valid_from,
+                        CASE WHEN lag(load_ts) OVER by_time IS NULL THEN CAST('1900-01-01' AS TIMESTAMP)
+                            ELSE load_ts END AS valid_from,
                         coalesce(lead(load_ts) OVER by_time, CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM deletes.del_customer
                     WINDOW by_time AS (PARTITION BY hash_key ORDER BY load_ts)
                 )
                 SELECT
-                    versions.`hk_customer`, versions.`credit`, versions.`hashdiff`, versions.`record_source`, versions.`row_audit_id`,
+                    versions.`hk_customer`, versions.`credit`, versions.`hashdiff`, versions.`record_source`,
+                        versions.`row_audit_id`,
                     versions.load_ts,
                     greatest(versions.load_ts, coalesce(spans.valid_from, versions.load_ts)) AS valid_from,
                     least(versions.valid_to, coalesce(spans.valid_to, versions.valid_to)) AS valid_to
@@ -58,25 +67,29 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
         genrun.Sql("""
             WITH keyed AS (
                 SELECT
-                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'), 256) AS `hk_customer`,
+                    sha2(replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C'),
+                        256) AS `hk_customer`,
                     replace(replace(upper(trim(`customer_id`)), '%', '%25'), '|', '%7C') AS gen_unhashed,
                     concat_ws(', ', CAST(`customer_id` AS STRING)) AS gen_key,
                     `credit`,
                     load_ts, record_source
                 FROM {staging.stg_customer}
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND trim(`customer_id`) <> ''
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND trim(`customer_id`) <> ''
             ),
             delivered AS (
                 SELECT *, sha2(concat_ws('|', concat('credit=', CAST(`credit` AS STRING))), 256) AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than
+            -- this search.
             ties AS (
                 SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
                     SELECT DISTINCT gen_unhashed, `credit`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts
+                        HAVING count(*) > 1) repeated
                         ON gen_twice = gen_unhashed
                 ) variants
                 GROUP BY gen_unhashed, load_ts
@@ -94,7 +107,8 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
                 SELECT `hk_customer` AS gen_hash_key, hashdiff AS gen_stored
                 FROM newest
             ),
-            -- Each version is compared with the one before it, never with all of history: A, B, A is three versions.
+            -- Each version is compared with the one before it, never with all of history: A, B, A is three
+            -- versions.
             compared AS (
                 -- A single delivery needs no window, which is the slow part.
                 SELECT *, CAST(NULL AS STRING) AS gen_before
@@ -115,7 +129,8 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
                 `hk_customer`, hashdiff, `credit`, load_ts, record_source,
                 CASE
                     WHEN gen_tied IS NOT NULL THEN concat(
-                        'stg_customer has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        'stg_customer has different rows for the key (', gen_key, ') in the delivery of ',
+                            replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
                         '; correct it and repair with `--rerun stg_customer+`, or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
@@ -123,6 +138,9 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
         """, ":dt", ":gen_until", "{staging.stg_customer}"),
         stages=["staging.stg_customer"],
         key=["hk_customer", "load_ts"],
-        ghost={"hk_customer": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},
+        ghost={
+            "hk_customer": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000",
+        },
         key_rules={"stg_customer": {"customer_id": ""}},
     )

@@ -19,24 +19,34 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
             "quantity": "int",
             "unit_price": "decimal(10,2)",
         },
-        identity={"kind": "satellite", "hashing": "bundlegen_v1", "key": ["order(order_id)", "product(sku)", "line_no"], "source key": ["order_id", "sku", "line_no"]},
+        identity={
+            "kind": "satellite",
+            "hashing": "bundlegen_v1",
+            "key": ["order(order_id)", "product(sku)", "line_no"],
+            "source key": ["order_id", "sku", "line_no"],
+        },
         views={
             "vault.sat_order_line_history": """
                 WITH versions AS (
                     SELECT
-                        `hk_order_line`, `ordered_on`, `quantity`, `unit_price`, `hashdiff`, `record_source`, `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_order_line` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                        `hk_order_line`, `ordered_on`, `quantity`, `unit_price`, `hashdiff`, `record_source`,
+                            `row_audit_id`, load_ts,
+                        coalesce(lead(load_ts)
+                            OVER (PARTITION BY `hk_order_line` ORDER BY load_ts),
+                            CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.sat_order_line
                 )
                 SELECT
-                    versions.`hk_order_line`, versions.`ordered_on`, versions.`quantity`, versions.`unit_price`, versions.`hashdiff`, versions.`record_source`, versions.`row_audit_id`,
+                    versions.`hk_order_line`, versions.`ordered_on`, versions.`quantity`, versions.`unit_price`,
+                        versions.`hashdiff`, versions.`record_source`, versions.`row_audit_id`,
                     versions.load_ts,
                     versions.load_ts AS valid_from, versions.valid_to
                 FROM versions
                 WHERE versions.`hk_order_line` <> '0000000000000000000000000000000000000000000000000000000000000000'
             """,
             "vault.sat_order_line_current": """
-                SELECT `hk_order_line`, `ordered_on`, `quantity`, `unit_price`, hashdiff, record_source, row_audit_id, load_ts, valid_from
+                SELECT `hk_order_line`, `ordered_on`, `quantity`, `unit_price`, hashdiff, record_source, row_audit_id,
+                    load_ts, valid_from
                 FROM vault.sat_order_line_history
                 WHERE valid_to = CAST('9999-12-31' AS TIMESTAMP)
             """,
@@ -54,13 +64,15 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                         coalesce(CAST(`order_id` AS STRING), ''),
                         coalesce(replace(replace(upper(trim(`sku`)), '%', '%25'), '|', '%7C'), ''),
                         coalesce(CAST(`line_no` AS STRING), '')) AS gen_unhashed,
-                    concat_ws(', ', CAST(`order_id` AS STRING), CAST(`sku` AS STRING), CAST(`line_no` AS STRING)) AS gen_key,
+                    concat_ws(', ', CAST(`order_id` AS STRING), CAST(`sku` AS STRING),
+                        CAST(`line_no` AS STRING)) AS gen_key,
                     `ordered_on`,
                     `quantity`,
                     `unit_price`,
                     load_ts, record_source
                 FROM {staging.stg_order}
-                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP) AND `order_id` IS NOT NULL AND trim(`sku`) <> ''
+                WHERE load_ts BETWEEN CAST(:dt AS TIMESTAMP) AND CAST(:gen_until AS TIMESTAMP)
+                    AND `order_id` IS NOT NULL AND trim(`sku`) <> ''
             ),
             delivered AS (
                 SELECT *, sha2(concat_ws('|',
@@ -69,13 +81,15 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                     concat('unit_price=', CAST(`unit_price` AS STRING))), 256) AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than
+            -- this search.
             ties AS (
                 SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
                     SELECT DISTINCT gen_unhashed, `ordered_on`, `quantity`, `unit_price`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts
+                        HAVING count(*) > 1) repeated
                         ON gen_twice = gen_unhashed
                 ) variants
                 GROUP BY gen_unhashed, load_ts
@@ -93,7 +107,8 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                 SELECT `hk_order_line` AS gen_hash_key, hashdiff AS gen_stored
                 FROM newest
             ),
-            -- Each version is compared with the one before it, never with all of history: A, B, A is three versions.
+            -- Each version is compared with the one before it, never with all of history: A, B, A is three
+            -- versions.
             compared AS (
                 -- A single delivery needs no window, which is the slow part.
                 SELECT *, CAST(NULL AS STRING) AS gen_before
@@ -114,7 +129,8 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                 `hk_order_line`, hashdiff, `ordered_on`, `quantity`, `unit_price`, load_ts, record_source,
                 CASE
                     WHEN gen_tied IS NOT NULL THEN concat(
-                        'stg_order has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        'stg_order has different rows for the key (', gen_key, ') in the delivery of ',
+                            replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
                         '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
@@ -122,6 +138,9 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
         """, ":dt", ":gen_until", "{staging.stg_order}"),
         stages=["staging.stg_order"],
         key=["hk_order_line", "load_ts"],
-        ghost={"hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},
+        ghost={
+            "hk_order_line": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000",
+        },
         key_rules={"stg_order": {"order_id": "", "sku": "", "line_no": ""}},
     )

@@ -24,19 +24,23 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                 WITH versions AS (
                     SELECT
                         `hk_product`, `title`, `category`, `hashdiff`, `record_source`, `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_product` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                        coalesce(lead(load_ts)
+                            OVER (PARTITION BY `hk_product` ORDER BY load_ts),
+                            CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.sat_product
                 ),
                 spans AS (
                     SELECT
                         hash_key, is_deleted,
-                        CASE WHEN lag(load_ts) OVER by_time IS NULL THEN CAST('1900-01-01' AS TIMESTAMP) ELSE load_ts END AS valid_from,
+                        CASE WHEN lag(load_ts) OVER by_time IS NULL THEN CAST('1900-01-01' AS TIMESTAMP)
+                            ELSE load_ts END AS valid_from,
                         coalesce(lead(load_ts) OVER by_time, CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM deletes.del_product
                     WINDOW by_time AS (PARTITION BY hash_key ORDER BY load_ts)
                 )
                 SELECT
-                    versions.`hk_product`, versions.`title`, versions.`category`, versions.`hashdiff`, versions.`record_source`, versions.`row_audit_id`,
+                    versions.`hk_product`, versions.`title`, versions.`category`, versions.`hashdiff`,
+                        versions.`record_source`, versions.`row_audit_id`,
                     versions.load_ts,
                     greatest(versions.load_ts, coalesce(spans.valid_from, versions.load_ts)) AS valid_from,
                     least(versions.valid_to, coalesce(spans.valid_to, versions.valid_to)) AS valid_to
@@ -74,13 +78,15 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                     concat('title=', replace(replace(`title`, '%', '%25'), '|', '%7C'))), 256) AS hashdiff
                 FROM keyed
             ),
-            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than this search.
+            -- Of two different rows that nothing orders, neither may win by chance. Hashing would cost more than
+            -- this search.
             ties AS (
                 SELECT sha2(gen_unhashed, 256) AS gen_tied, load_ts AS gen_load_ts
                 FROM (
                     SELECT DISTINCT gen_unhashed, `title`, `category`, load_ts
                     FROM keyed
-                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts HAVING count(*) > 1) repeated
+                    LEFT SEMI JOIN (SELECT gen_unhashed AS gen_twice FROM keyed GROUP BY gen_unhashed, load_ts
+                        HAVING count(*) > 1) repeated
                         ON gen_twice = gen_unhashed
                 ) variants
                 GROUP BY gen_unhashed, load_ts
@@ -98,7 +104,8 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                 SELECT `hk_product` AS gen_hash_key, hashdiff AS gen_stored
                 FROM newest
             ),
-            -- Each version is compared with the one before it, never with all of history: A, B, A is three versions.
+            -- Each version is compared with the one before it, never with all of history: A, B, A is three
+            -- versions.
             compared AS (
                 -- A single delivery needs no window, which is the slow part.
                 SELECT *, CAST(NULL AS STRING) AS gen_before
@@ -119,7 +126,8 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                 `hk_product`, hashdiff, `title`, `category`, load_ts, record_source,
                 CASE
                     WHEN gen_tied IS NOT NULL THEN concat(
-                        'stg_product has different rows for the key (', gen_key, ') in the delivery of ', replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
+                        'stg_product has different rows for the key (', gen_key, ') in the delivery of ',
+                            replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
                         '; correct it and repair with `--rerun stg_product+`, or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
@@ -127,6 +135,9 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
         """, ":dt", ":gen_until", "{staging.stg_product}"),
         stages=["staging.stg_product"],
         key=["hk_product", "load_ts"],
-        ghost={"hk_product": "0000000000000000000000000000000000000000000000000000000000000000", "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000"},
+        ghost={
+            "hk_product": "0000000000000000000000000000000000000000000000000000000000000000",
+            "hashdiff": "0000000000000000000000000000000000000000000000000000000000000000",
+        },
         key_rules={"stg_product": {"sku": ""}},
     )

@@ -28,11 +28,14 @@ with genrun.notebook("dim_customer", batch="warehouse", table="warehouse.dim_cus
     )
     table.derive(
         """
-            -- A deleted member keeps its last values, for the facts that refer to it. The hub's ghost is the unknown member.
+            -- A deleted member keeps its last values, for the facts that refer to it. The hub's ghost is the
+            -- unknown member.
             WITH `sat_customer_versions` AS (
                 SELECT
                     `hk_customer`, `name`, `city`, `born`, load_ts,
-                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                    coalesce(lead(load_ts)
+                        OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                        CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_customer
             ),
             `del_customer_spans` AS (
@@ -56,8 +59,10 @@ with genrun.notebook("dim_customer", batch="warehouse", table="warehouse.dim_cus
                     `sat_customer`.`city` AS `city`,
                     coalesce(`del_customer`.is_deleted, false) AS is_deleted
                 FROM moments
-                JOIN vault.hub_customer parent ON parent.`hk_customer` = moments.`hk_customer` AND parent.load_ts <= moments.load_ts
-                LEFT JOIN `sat_customer_versions` `sat_customer` ON `sat_customer`.`hk_customer` = moments.`hk_customer`
+                JOIN vault.hub_customer parent
+                    ON parent.`hk_customer` = moments.`hk_customer` AND parent.load_ts <= moments.load_ts
+                LEFT JOIN `sat_customer_versions` `sat_customer`
+                    ON `sat_customer`.`hk_customer` = moments.`hk_customer`
                     AND `sat_customer`.load_ts <= moments.load_ts AND moments.load_ts < `sat_customer`.valid_to
                 LEFT JOIN `del_customer_spans` `del_customer` ON `del_customer`.hash_key = moments.`hk_customer`
                     AND `del_customer`.valid_from <= moments.load_ts AND moments.load_ts < `del_customer`.valid_to
@@ -81,9 +86,12 @@ with genrun.notebook("dim_customer", batch="warehouse", table="warehouse.dim_cus
             )
             SELECT
                 -- A key is made of the member and the version's start, so it is the same after a rebuild.
-                CASE WHEN `hk_customer` = '0000000000000000000000000000000000000000000000000000000000000000' THEN `hk_customer`
-                    ELSE sha2(concat(`hk_customer`, '|', CAST(unix_micros(load_ts) AS STRING)), 256) END AS `customer_key`,
-                CAST(gen_number AS INT) AS version_number, load_ts AS valid_from, coalesce(gen_next, CAST('9999-12-31' AS TIMESTAMP)) AS valid_to,
+                CASE WHEN `hk_customer` = '0000000000000000000000000000000000000000000000000000000000000000'
+                    THEN `hk_customer`
+                    ELSE sha2(concat(`hk_customer`, '|', CAST(unix_micros(load_ts) AS STRING)),
+                        256) END AS `customer_key`,
+                CAST(gen_number AS INT) AS version_number, load_ts AS valid_from,
+                    coalesce(gen_next, CAST('9999-12-31' AS TIMESTAMP)) AS valid_to,
                 gen_next IS NULL AS is_current,
                 `hk_customer`, `customer_id`, `name`, `city`, is_deleted, load_ts, record_source
             FROM versions

@@ -24,11 +24,14 @@ with genrun.notebook("dim_product", batch="warehouse", table="warehouse.dim_prod
     )
     table.derive(
         """
-            -- A deleted member keeps its last values, for the facts that refer to it. The hub's ghost is the unknown member.
+            -- A deleted member keeps its last values, for the facts that refer to it. The hub's ghost is the
+            -- unknown member.
             WITH `sat_product_versions` AS (
                 SELECT
                     `hk_product`, `title`, `category`, load_ts,
-                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_product` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                    coalesce(lead(load_ts)
+                        OVER (PARTITION BY `hk_product` ORDER BY load_ts),
+                        CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_product
             ),
             `del_product_spans` AS (
@@ -52,7 +55,8 @@ with genrun.notebook("dim_product", batch="warehouse", table="warehouse.dim_prod
                     `sat_product`.`category` AS `category`,
                     coalesce(`del_product`.is_deleted, false) AS is_deleted
                 FROM moments
-                JOIN vault.hub_product parent ON parent.`hk_product` = moments.`hk_product` AND parent.load_ts <= moments.load_ts
+                JOIN vault.hub_product parent
+                    ON parent.`hk_product` = moments.`hk_product` AND parent.load_ts <= moments.load_ts
                 LEFT JOIN `sat_product_versions` `sat_product` ON `sat_product`.`hk_product` = moments.`hk_product`
                     AND `sat_product`.load_ts <= moments.load_ts AND moments.load_ts < `sat_product`.valid_to
                 LEFT JOIN `del_product_spans` `del_product` ON `del_product`.hash_key = moments.`hk_product`

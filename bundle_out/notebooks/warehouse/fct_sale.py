@@ -39,9 +39,11 @@ with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") 
                     source.`hk_product`,
                     source.record_source AS gen_record_source
                 FROM bridge.brg_sale source
-                LEFT JOIN vault.lnk_order_line `lnk_order_line` ON `lnk_order_line`.`hk_order_line` = source.`hk_order_line`
+                LEFT JOIN vault.lnk_order_line `lnk_order_line`
+                    ON `lnk_order_line`.`hk_order_line` = source.`hk_order_line`
                 LEFT JOIN vault.hub_order `gen_order` ON `gen_order`.`hk_order` = source.`hk_order`
-                JOIN vault.sat_order_line_current `sat_order_line` ON `sat_order_line`.`hk_order_line` = source.`hk_order_line`
+                JOIN vault.sat_order_line_current `sat_order_line`
+                    ON `sat_order_line`.`hk_order_line` = source.`hk_order_line`
                 WHERE source.valid_to = CAST('9999-12-31' AS TIMESTAMP)
             ),
             typed AS (
@@ -63,8 +65,10 @@ with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") 
             -- An event without a member finds the unknown one.
             keyed AS (
                 SELECT
-                    coalesce(`customer_key_in`.`customer_key`, '0000000000000000000000000000000000000000000000000000000000000000') AS `customer_key`,
-                    coalesce(`product_key_in`.`product_key`, '0000000000000000000000000000000000000000000000000000000000000000') AS `product_key`,
+                    coalesce(`customer_key_in`.`customer_key`,
+                        '0000000000000000000000000000000000000000000000000000000000000000') AS `customer_key`,
+                    coalesce(`product_key_in`.`product_key`,
+                        '0000000000000000000000000000000000000000000000000000000000000000') AS `product_key`,
                     events.`order_id`, events.`line_no`, events.`ordered_on`, events.`quantity`, events.`amount`,
                     events.load_ts AS load_ts, events.gen_record_source AS record_source
                 FROM events
@@ -75,21 +79,35 @@ with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") 
                     ) described
                     GROUP BY `hk_customer`
                 ) `customer_key_known` ON `customer_key_known`.gen_member = events.`gen_customer_key`
-                LEFT JOIN warehouse.dim_customer `customer_key_in` ON `customer_key_in`.`hk_customer` = events.`gen_customer_key`
-                    AND (`customer_key_in`.version_number = 1 OR `customer_key_in`.valid_from <= greatest(gen_at, `customer_key_known`.gen_since))
-                    AND (`customer_key_in`.is_current OR greatest(gen_at, `customer_key_known`.gen_since) < `customer_key_in`.valid_to)
-                LEFT JOIN warehouse.dim_product `product_key_in` ON `product_key_in`.`hk_product` = events.`gen_product_key`
+                LEFT JOIN warehouse.dim_customer `customer_key_in`
+                    ON `customer_key_in`.`hk_customer` = events.`gen_customer_key`
+                    AND (`customer_key_in`.version_number = 1
+                        OR `customer_key_in`.valid_from <= greatest(gen_at, `customer_key_known`.gen_since))
+                    AND (`customer_key_in`.is_current
+                        OR greatest(gen_at, `customer_key_known`.gen_since) < `customer_key_in`.valid_to)
+                LEFT JOIN warehouse.dim_product `product_key_in`
+                    ON `product_key_in`.`hk_product` = events.`gen_product_key`
             )
             SELECT
                 *,
                 CASE
                     WHEN `order_id` IS NULL OR `line_no` IS NULL THEN concat(
-                        'a row has a null in its grain (order_id, line_no), beside (', concat_ws(', ', CAST(`order_id` AS STRING), CAST(`line_no` AS STRING)), ')')
+                        'a row has a null in its grain (order_id, line_no), beside (',
+                            concat_ws(', ', CAST(`order_id` AS STRING), CAST(`line_no` AS STRING)), ')')
                     WHEN count(*) OVER (PARTITION BY `order_id`, `line_no`) > 1 THEN concat(
-                        'several rows have the grain (order_id, line_no) = (', concat_ws(', ', CAST(`order_id` AS STRING), CAST(`line_no` AS STRING)), ')')
+                        'several rows have the grain (order_id, line_no) = (',
+                            concat_ws(', ', CAST(`order_id` AS STRING), CAST(`line_no` AS STRING)), ')')
                 END AS gen_fault
             FROM keyed
         """,
-        inputs=["bridge.brg_sale", "vault.lnk_order_line", "vault.hub_order", "vault.sat_order_line", "warehouse.dim_customer", "vault.sat_customer", "warehouse.dim_product"],
+        inputs=[
+            "bridge.brg_sale",
+            "vault.lnk_order_line",
+            "vault.hub_order",
+            "vault.sat_order_line",
+            "warehouse.dim_customer",
+            "vault.sat_customer",
+            "warehouse.dim_product",
+        ],
         key=["order_id", "line_no"],
     )

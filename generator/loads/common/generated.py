@@ -11,8 +11,10 @@ from generator.loads.common.program import Input, Program
 from generator.loads.common.scope import Scope
 from generator.model.hashing import PROFILES, Profile
 from generator.model.load import Load
+from generator.python_code import LINE_WIDTH
 from generator.runtime.deliveries import GHOST_TIME
 from generator.sql.blanks import SqlText, with_blanks
+from generator.sql.layout import wrapped
 from generator.sql.lexer import BadSql
 
 K = TypeVar("K", bound=Kind)
@@ -20,6 +22,8 @@ K = TypeVar("K", bound=Kind)
 #: Where an interval that is still open ends.
 END_OF_TIME = "9999-12-31"
 VALIDITY = (("valid_from", "timestamp"), ("valid_to", "timestamp"))
+#: The query of a view stands 16 deep in its notebook.
+_SQL_WIDTH = LINE_WIDTH - 16
 
 
 class GeneratedKind(TableKind):
@@ -59,7 +63,7 @@ class GeneratedKind(TableKind):
             **values,
         )
         try:
-            return with_blanks(text, scope.quarantined)
+            return with_blanks(wrapped(text, _SQL_WIDTH), scope.quarantined)
         except BadSql as fault:  # Only a project's own template can do this.
             scope.problem(Code.INVALID_TEMPLATE, f"the template {name} gives SQL in which {fault}")
             raise Unresolved from None
