@@ -13,7 +13,7 @@ _SHORTEST_LINE = 20
 _CLAUSE, _CONDITION, _LIST_ITEM, _ANYWHERE = range(4)
 _BEFORE_WORD = {
     **dict.fromkeys(("FROM", "WHERE", "GROUP", "HAVING", "ORDER", "UNION", "ON", "WHEN", "ELSE"), _CLAUSE),
-    **dict.fromkeys(("AND", "OR", "THEN", "OVER", "||"), _CONDITION),
+    **dict.fromkeys(("AND", "OR", "THEN", "||"), _CONDITION),
 }
 
 
@@ -57,7 +57,7 @@ def _breaks(tokens: Tokens) -> Iterator[_Break]:
         is_apart = index > 0 and tokens.ends[index - 1] < tokens.starts[index]
         if before == ",":
             yield _Break(tokens.starts[index], depth, _LIST_ITEM)
-        elif is_apart and word in _BEFORE_WORD:
+        elif is_apart and word in _BEFORE_WORD and before != "CASE":
             yield _Break(tokens.starts[index], depth, _BEFORE_WORD[word])
         elif before == "(" and word != ")":
             yield _Break(tokens.starts[index], depth, _ANYWHERE)

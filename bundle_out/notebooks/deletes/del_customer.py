@@ -85,8 +85,8 @@ with genrun.notebook("del_customer", batch="deletes", table="deletes.del_custome
                 GROUP BY gen_number
             ),
             changes AS (
-                SELECT *, count(*) OVER (PARTITION BY gen_number, CASE
-                    WHEN NOT gen_was THEN hash_key END) AS gen_lost
+                SELECT *, count(*) OVER (PARTITION BY gen_number, CASE WHEN NOT gen_was
+                    THEN hash_key END) AS gen_lost
                 FROM events
                 WHERE gen_is <> gen_was
             )

@@ -31,16 +31,14 @@ with genrun.notebook("pit_customer", batch="pit", table="pit.pit_customer") as r
             WITH `sat_customer_versions` AS (
                 SELECT
                     `hk_customer`, load_ts,
-                    coalesce(lead(load_ts)
-                        OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
                         CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_customer
             ),
             `sat_customer_credit_versions` AS (
                 SELECT
                     `hk_customer`, load_ts,
-                    coalesce(lead(load_ts)
-                        OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
                         CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_customer_credit
             ),
@@ -89,8 +87,8 @@ with genrun.notebook("pit_customer", batch="pit", table="pit.pit_customer") as r
             )
             SELECT
                 *, load_ts AS valid_from,
-                coalesce(lead(load_ts)
-                    OVER (PARTITION BY `hk_customer` ORDER BY load_ts), CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
+                coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                    CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
             FROM states
         """),
         inputs=["vault.hub_customer", "vault.sat_customer", "vault.sat_customer_credit", "deletes.del_customer"],

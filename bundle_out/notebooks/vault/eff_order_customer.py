@@ -28,8 +28,7 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                 WITH versions AS (
                     SELECT
                         `hk_order`, `hk_order_customer`, `hashdiff`, `record_source`, `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts)
-                            OVER (PARTITION BY `hk_order` ORDER BY load_ts),
+                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_order` ORDER BY load_ts),
                             CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.eff_order_customer
                 )
@@ -120,7 +119,8 @@ with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order
                     WHEN gen_tied IS NOT NULL THEN concat(
                         'stg_order has different rows for the key (', gen_key, ') in the delivery of ',
                             replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                        '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them')
+                        '; correct it and repair with `--rerun stg_order+`, ',
+                        'or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order` AND gen_load_ts = load_ts

@@ -28,8 +28,7 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
                 WITH versions AS (
                     SELECT
                         `hk_customer`, `credit`, `hashdiff`, `record_source`, `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts)
-                            OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
                             CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.sat_customer_credit
                 ),
@@ -131,7 +130,8 @@ with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_cust
                     WHEN gen_tied IS NOT NULL THEN concat(
                         'stg_customer has different rows for the key (', gen_key, ') in the delivery of ',
                             replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                        '; correct it and repair with `--rerun stg_customer+`, or give the stage a `sequence` that orders them')
+                        '; correct it and repair with `--rerun stg_customer+`, ',
+                        'or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_customer` AND gen_load_ts = load_ts

@@ -31,8 +31,7 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                     SELECT
                         `hk_order_line`, `ordered_on`, `quantity`, `unit_price`, `hashdiff`, `record_source`,
                             `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts)
-                            OVER (PARTITION BY `hk_order_line` ORDER BY load_ts),
+                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_order_line` ORDER BY load_ts),
                             CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.sat_order_line
                 )
@@ -131,7 +130,8 @@ with genrun.notebook("sat_order_line", batch="vault", table="vault.sat_order_lin
                     WHEN gen_tied IS NOT NULL THEN concat(
                         'stg_order has different rows for the key (', gen_key, ') in the delivery of ',
                             replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                        '; correct it and repair with `--rerun stg_order+`, or give the stage a `sequence` that orders them')
+                        '; correct it and repair with `--rerun stg_order+`, ',
+                        'or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_order_line` AND gen_load_ts = load_ts

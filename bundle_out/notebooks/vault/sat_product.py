@@ -24,8 +24,7 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                 WITH versions AS (
                     SELECT
                         `hk_product`, `title`, `category`, `hashdiff`, `record_source`, `row_audit_id`, load_ts,
-                        coalesce(lead(load_ts)
-                            OVER (PARTITION BY `hk_product` ORDER BY load_ts),
+                        coalesce(lead(load_ts) OVER (PARTITION BY `hk_product` ORDER BY load_ts),
                             CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                     FROM vault.sat_product
                 ),
@@ -128,7 +127,8 @@ with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as
                     WHEN gen_tied IS NOT NULL THEN concat(
                         'stg_product has different rows for the key (', gen_key, ') in the delivery of ',
                             replace(CAST(load_ts AS STRING), ' 00:00:00', ''),
-                        '; correct it and repair with `--rerun stg_product+`, or give the stage a `sequence` that orders them')
+                        '; correct it and repair with `--rerun stg_product+`, ',
+                        'or give the stage a `sequence` that orders them')
                 END AS gen_fault
             FROM changed
             LEFT JOIN ties ON gen_tied = `hk_product` AND gen_load_ts = load_ts

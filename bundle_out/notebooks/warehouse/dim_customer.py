@@ -33,8 +33,7 @@ with genrun.notebook("dim_customer", batch="warehouse", table="warehouse.dim_cus
             WITH `sat_customer_versions` AS (
                 SELECT
                     `hk_customer`, `name`, `city`, `born`, load_ts,
-                    coalesce(lead(load_ts)
-                        OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
+                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_customer` ORDER BY load_ts),
                         CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_customer
             ),

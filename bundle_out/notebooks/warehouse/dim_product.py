@@ -29,8 +29,7 @@ with genrun.notebook("dim_product", batch="warehouse", table="warehouse.dim_prod
             WITH `sat_product_versions` AS (
                 SELECT
                     `hk_product`, `title`, `category`, load_ts,
-                    coalesce(lead(load_ts)
-                        OVER (PARTITION BY `hk_product` ORDER BY load_ts),
+                    coalesce(lead(load_ts) OVER (PARTITION BY `hk_product` ORDER BY load_ts),
                         CAST('9999-12-31' AS TIMESTAMP)) AS valid_to
                 FROM vault.sat_product
             ),
