@@ -7,7 +7,8 @@ Times here are text of one form, `2026-03-01T00:00:00`, in UTC, which sorts as t
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -69,7 +70,29 @@ class DeliveryLog:
         self.exists = run.spark.catalog.tableExists(run.name(self.table))
         #: Oldest first. The deliveries that it lacks follow, as entries that are not written yet.
         self.entries = self._written()
-        self.entries += self._found()
+        #: Only a slice after this time can lack its entry: before any other write, the stage logs `begun`.
+        self.complete_until = max((entry.load_ts for entry in self.entries), default=GHOST_TIME)
+        if not self.entries:
+            listed = properties_of(run, run.name(stage)).get(_EMPTY_DELIVERIES, "")
+            self.entries = [Entry(time, None, None, None, FOUND, 0) for time in listed.split()]
+
+    @property
+    def unlogged(self) -> str:
+        """The condition for the stage's rows that may lack an entry."""
+        return f"load_ts > {timestamp(self.complete_until)}"
+
+    def add_found(self, held: Iterable[Slice]) -> None:
+        """Gives an entry to each delivery among these slices of the stage that has none."""
+        written = [entry for entry in self.entries if entry.logged_at]
+        logged_times = {entry.load_ts for entry in written}
+        found = {entry.load_ts: entry for entry in self.entries if not entry.logged_at}
+        counts: Counter[str] = Counter()
+        for each in held:
+            if each.load_ts not in logged_times:
+                counts[each.load_ts] += each.row_count  # Rows that were added by hand have their own source or run.
+                count = counts[each.load_ts]
+                found[each.load_ts] = Entry(each.load_ts, each.record_source, each.row_audit_id, None, FOUND, count)
+        self.entries = written + [found[time] for time in sorted(found)]
 
     def by_delivery(self) -> dict[str, list[Entry]]:
         entries: dict[str, list[Entry]] = {}
@@ -121,20 +144,6 @@ class DeliveryLog:
             fields["columns"] = json.loads(fields["columns"])
             entries.append(Entry(**fields))
         return sorted(entries, key=lambda entry: str(entry.logged_at))
-
-    def _found(self) -> list[Entry]:
-        """Only a slice after all logged ones can lack its entry: before any other write, the stage logs `begun`."""
-        newest = max((entry.load_ts for entry in self.entries), default=GHOST_TIME)
-        found = {}
-        if not self.entries:
-            for time in properties_of(self.run, self.run.name(self.stage)).get(_EMPTY_DELIVERIES, "").split():
-                found[time] = Entry(time, None, None, None, FOUND, 0)
-        for each in slices(self.run, {self.stage: f"load_ts > {timestamp(newest)}"})[self.stage]:
-            row_count = each.row_count
-            if each.load_ts in found:  # Rows that were added by hand have their own source or run.
-                row_count += found[each.load_ts].row_count
-            found[each.load_ts] = Entry(each.load_ts, each.record_source, each.row_audit_id, None, FOUND, row_count)
-        return [found[time] for time in sorted(found)]
 
 
 @dataclass(frozen=True)

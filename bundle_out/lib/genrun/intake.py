@@ -8,6 +8,7 @@ the rows are written: a run that dies in between takes the same deliveries again
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -84,22 +85,19 @@ class Intake:
         self._all_rules = _merged_rules(self.table, self._properties[KEY_RULES], key_rules)
         self.logs = {stage: DeliveryLog(run, stage) for stage in stages}
 
-        known = [delivery for stage in stages for delivery in self._logged(stage)]
         #: For a delivery, the columns to read as null, because a later one was staged before they were added.
-        self.hidden = _hidden_columns((delivery.time, delivery.candidates[0]) for delivery in known)
-        hidden_before = _hidden_columns((each.time, each.entries[each.taken - 1]) for each in known if each.taken)
-        self._revealed = {time for time in hidden_before if hidden_before[time] - self.hidden.get(time, set())}
-        self.since = min([self.now, *self._revealed, *(delivery.time for delivery in known if delivery.is_new)])
+        self.hidden, self._revealed = _hidden_and_revealed(self._logged())
+        self.since = self._first_due()
+        found = self._slices()
+        if self._first_due() < self.since:  # A stage has an earlier slice than its log knew of.
+            self.since = self._first_due()
+            found = self._slices()
 
-        onwards = f"load_ts >= {timestamp(self.since)}"
-        conditions = dict.fromkeys(stages, onwards) | {self.table: f"{onwards} OR load_ts = {timestamp(GHOST_TIME)}"}
-        found = slices(run, conditions)
         self.has_ghost = any(each.load_ts == GHOST_TIME for each in found[self.table])
         self.stored = [each for each in found[self.table] if each.load_ts != GHOST_TIME]
-        self.deliveries: list[Delivery] = []
-        for stage in stages:
-            logged = [delivery for delivery in known if delivery.stage == stage and delivery.time >= self.since]
-            self.deliveries += self._counted(stage, logged, found[stage])
+        self.deliveries = [delivery for delivery in self._logged() if delivery.time >= self.since]
+        self._count_held_rows(found)
+        self._infer_taken()
 
     @property
     def due(self) -> list[str]:
@@ -171,35 +169,60 @@ class Intake:
         if wanted != self._properties:
             set_properties(self.run, self.run.name(), {name: unredactable(value) for name, value in wanted.items()})
 
-    def _logged(self, stage: str) -> list[Delivery]:
-        mark = self._marks.get(stage, "")
+    def _logged(self) -> list[Delivery]:
         deliveries = []
-        for time, entries in self.logs[stage].by_delivery().items():
-            taken = [entry for entry in entries if entry.logged_at and entry.logged_at <= mark]
-            deliveries.append(Delivery(stage, time, entries, len(taken)))
+        for stage, log in self.logs.items():
+            mark = self._marks.get(stage, "")
+            for time, entries in log.by_delivery().items():
+                taken = [entry for entry in entries if entry.logged_at and entry.logged_at <= mark]
+                deliveries.append(Delivery(stage, time, entries, len(taken)))
         return deliveries
 
-    def _counted(self, stage: str, logged: list[Delivery], held: list[Slice]) -> list[Delivery]:
-        deliveries = {delivery.time: delivery for delivery in logged}
-        for each in held:
-            if each.load_ts not in deliveries:  # It was added by hand, or its entries were removed.
-                entry = Entry(each.load_ts, each.record_source, each.row_audit_id, None, FOUND, each.row_count)
-                self.logs[stage].entries.append(entry)
-                deliveries[each.load_ts] = Delivery(stage, each.load_ts, [entry], 0)
-            deliveries[each.load_ts].held += each.row_count
-        if stage not in self._marks:
-            # The table may be older than the log. It has taken a slice if it has rows from the run that staged it.
-            # Any other slice is compared with the table, since it may have been missed, or may have changed nothing.
-            written = {(each.load_ts, each.record_source, each.row_audit_id) for each in self.stored}
-            for delivery in deliveries.values():
-                first = delivery.entries[0]
-                if first.state == FOUND and (first.load_ts, first.record_source, first.row_audit_id) in written:
-                    delivery.taken = 1
-        return list(deliveries.values())
+    def _first_due(self) -> str:
+        new = [delivery.time for delivery in self._logged() if delivery.is_new]
+        return min([self.now, *self._revealed, *new])
+
+    def _slices(self) -> dict[str, list[Slice]]:
+        """Those of the table and its stages from `since` on. Any that a log lacks is added to it."""
+        onwards = f"load_ts >= {timestamp(self.since)}"
+        conditions = {self.table: f"{onwards} OR load_ts = {timestamp(GHOST_TIME)}"}
+        for stage, log in self.logs.items():
+            conditions[stage] = onwards if self.since <= log.complete_until else log.unlogged
+        found = slices(self.run, conditions)
+        for stage, log in self.logs.items():
+            log.add_found(found[stage])
+        return found
+
+    def _count_held_rows(self, found: Mapping[str, list[Slice]]) -> None:
+        held: Counter[tuple[str, str]] = Counter()
+        for stage in self.logs:
+            for each in found[stage]:
+                held[stage, each.load_ts] += each.row_count
+        for delivery in self.deliveries:
+            delivery.held = held[delivery.stage, delivery.time]
+
+    def _infer_taken(self) -> None:
+        """A table without a mark may be older than the log. It has taken a slice if it has rows from that slice's run.
+
+        Any other slice is compared with the table, since it may have been missed, or may have changed nothing.
+        """
+        written = {(each.load_ts, each.record_source, each.row_audit_id) for each in self.stored}
+        for delivery in self.deliveries:
+            first = delivery.entries[0]
+            is_older_than_log = delivery.stage not in self._marks and first.state == FOUND
+            if is_older_than_log and (first.load_ts, first.record_source, first.row_audit_id) in written:
+                delivery.taken = 1
 
 
 def _record_sources(log: DeliveryLog) -> set[str | None]:
     return {entry.record_source for entry in log.entries} - {None}
+
+
+def _hidden_and_revealed(deliveries: Sequence[Delivery]) -> tuple[dict[str, set[str]], set[str]]:
+    """The hidden columns of each delivery, and the deliveries that have fewer of them than when they were taken."""
+    hidden = _hidden_columns((each.time, each.candidates[0]) for each in deliveries)
+    before = _hidden_columns((each.time, each.entries[each.taken - 1]) for each in deliveries if each.taken)
+    return hidden, {time for time in before if before[time] - hidden.get(time, set())}
 
 
 def _hidden_columns(deliveries: Iterable[tuple[str, Entry]]) -> dict[str, set[str]]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .deliveries import BEGUN, GHOST_TIME, STAGED, DeliveryLog, Entry, load_time, shown, time_of, timestamp
+from .deliveries import BEGUN, GHOST_TIME, STAGED, DeliveryLog, Entry, load_time, shown, slices, time_of, timestamp
 from .errors import RunError
 from .generated import GeneratedTable
 from .journal import READ, WRITE
@@ -78,6 +78,7 @@ class _Target:
         self.this = f"load_ts = {timestamp(self.now)}"
         self.columns = {name: rules.get(name, "") for name in table.columns if name not in _BOOKKEEPING}
         self.log = DeliveryLog(self.run, table.table)
+        self.log.add_found(slices(self.run, {table.table: self.log.unlogged})[table.table])
         self._describe_found(optional)
         deliveries = self.log.by_delivery()
         self.last = deliveries[self.now][-1] if self.now in deliveries else None

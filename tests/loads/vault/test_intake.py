@@ -131,3 +131,20 @@ def test_a_stage_that_died_before_its_quarantine_was_stored_deletes_nothing(work
     assert texts(local, "select id from v.del where is_deleted") == ["gone"]
     tables = sorted(folder.name for folder in workdir.path.glob(".warehouse/tables/v/*"))
     assert tables == ["del", "stg", "stg_delivery_log", "stg_quarantine"]
+
+
+def test_stages_that_share_a_record_source_do_not_stand_in_for_each_other(workdir, local):
+    define(
+        workdir,
+        """
+        north: {stage: {csv: "in/{dt}/north.csv", record_source: crm, columns: {id: string}}}
+        south: {stage: {csv: "in/{dt}/south.csv", record_source: crm, columns: {id: string}}}
+        hub: {hub: {key: [id], sources: [north, south]}}
+        """,
+    )
+    deliver(workdir, ONE, north="id / n", south="id / s")
+    local.run(dt=ONE)
+    local.rows("delete from v.south")
+    deliver(workdir, ONE, north="id / n / more")
+    local.run(dt=ONE, only=["north", "hub"])
+    assert texts(local, "select id from v.hub where id is not null") == ["more", "n", "s"]

@@ -66,3 +66,26 @@ def test_rows_that_are_set_aside_from_an_input_are_no_deletes(workdir, local, sp
     assert_errors(result, picky="the rows that this load sets aside from v.stg would count as deleted")
     assert "nothing counts as deleted in the delivery 2026-03-02" in result.loads["del"].warnings[0]
     assert texts(local, "select id, load_ts from v.del where is_deleted") == ["3 03-03"]
+
+
+@pytest.mark.engine
+def test_no_key_is_deleted_while_what_it_is_made_of_is_unknown_or_gone_from_the_quarantine(workdir, local):
+    define(
+        workdir,
+        """
+        stg:
+          stage:
+            csv: "in/{dt}/a.csv"
+            bad_rows: quarantine
+            key: [id]
+            columns: {no: int, n: int, id: {type: string, sql: "'K' || no"}}
+        del: {deletes: {source: stg, max_shrink: 100%}}
+        """,
+    )
+    for day, rows in {"2026-03-01": "1,1 / 2,1", "2026-03-02": "1,1 / 2x,1", "2026-03-03": "1,1 / 2,x"}.items():
+        deliver(workdir, day, a=f"no,n / {rows}")
+        local.run(dt=day, only=["stg"])
+    local.rows(f"delete from v.stg_quarantine where dt = '{day}'")
+    unknown, gone = local.run(dt=day, only=["del"]).loads["del"].warnings
+    assert "2026-03-02: the key of a quarantined row" in unknown and "2026-03-03: rows of it are gone" in gone
+    assert texts(local, "select id, is_deleted from v.del") == ["K1 False", "K2 False"]
