@@ -27,6 +27,7 @@ from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, 
 from generator.model.hashing import Value
 from generator.model.names import Table
 from generator.model.settings import Invalid, Settings, Text, exactly_one
+from generator.runtime.column_types import is_number
 from generator.runtime.deliveries import LOG_SUFFIX
 from generator.runtime.sql import literal
 from generator.sql.lexer import BadSql, Tokens
@@ -198,6 +199,9 @@ class Stage(GeneratedKind):
         identity = {"kind": self.kind}
         declared = self.declaration(scope, self.types.items(), identity, {})
         declared["options"].setdefault("cluster_by", ["load_ts"])  # So that reading one delivery skips the others.
+        numeric_keys = [name for name in settings.key if is_number(self.types[name])]
+        if numeric_keys:  # The stage must refuse a type that its hubs would: once widened, it has no way back.
+            declared["options"]["keys"] = numeric_keys
         return Program("loads/stage.py.j2", "stage", (query,), reading.inputs, reading, arguments=arguments, **declared)
 
     def _notation(self) -> dict[str, Any]:

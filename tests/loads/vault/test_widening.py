@@ -8,7 +8,8 @@ STAGE = """
     stg:
       stage:
         csv: "in/{dt}/a.csv"
-        columns: {id: %s, price: "%s", amount: "%s", weight: %s}
+        key: [id]
+        columns: {id: "%s", price: "%s", amount: "%s", weight: %s}
     hub: {hub: {key: [id], sources: [stg]}}
     sat: {satellite: {parent: hub, source: stg}}
 """
@@ -60,9 +61,22 @@ def test_a_second_widening_and_a_rerun_change_no_hash(workdir, local, settings):
 def test_a_type_that_narrows_or_would_change_a_key_is_refused_by_the_stage(workdir, local):
     load_days(workdir, local, STAGE, "", NARROW)
     for kinds, message in [
-        (("int", "decimal(5,2)", "int", "float"), "`price` as decimal(5,1), and the metadata now says decimal(5,2)"),
+        (("int", "decimal(5,2)", "int", "float"), "to which it cannot be widened; declare decimal(6,2), which holds"),
+        (("int", "decimal(4,1)", "int", "float"), "to which it cannot be widened; change it back"),
+        (("decimal(12,2)", "decimal(9,3)", "int", "float"), "in which its values would get other hash keys"),
     ]:
         define(workdir, STAGE % kinds)
         assert_errors(local.attempt(), stg=message)
     define(workdir, STAGE % NARROW)
     local.run()
+
+
+@pytest.mark.on_spark
+def test_after_a_first_run_that_failed_any_column_can_be_corrected(workdir, local):
+    deliver(workdir, "2026-03-01", a="zip,rate / AB1,0.0049")
+    stage = 'stg: {stage: {csv: "in/{dt}/a.csv", columns: {zip: %s, %s: "decimal(10,4)"}}}'
+    define(workdir, stage % ("int", "rat"))
+    assert_errors(local.attempt(), stg="has no column `rat`")
+    define(workdir, stage % ("string", "rate"))
+    local.run()
+    assert texts(local, "select zip, rate from v.stg") == ["AB1 0.0049"]
