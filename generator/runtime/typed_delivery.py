@@ -13,7 +13,6 @@ from .generated import GeneratedTable
 from .parsing import Notation, expected, parsed
 from .sources import Source
 from .sql import literal, quoted
-from .tables import as_view
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -50,7 +49,7 @@ def read_delivery(
         for column, name in names.items():
             given, wanted = rows.schema[column].dataType, table.types[column]
             conversions[column] = _conversion(source, column, name, given, wanted, notation, time_zone)
-        typed = converted(rows, conversions, as_view(rows))
+        typed = converted(rows, conversions)
         delivery = typed if delivery is None else delivery.union(typed)
     return delivery
 

@@ -35,8 +35,8 @@ class Conversion(NamedTuple):
         return f"WHEN {self.value} IS NULL AND {self.given} IS NOT NULL THEN {message}"
 
 
-def converted(rows: DataFrame, conversions: Mapping[str, Conversion], view: str) -> DataFrame:
-    """The rows of a view with these columns converted, and with `gen_fault` set where a value did not survive."""
+def converted(rows: DataFrame, conversions: Mapping[str, Conversion]) -> DataFrame:
+    """The rows with these columns converted, and with `gen_fault` set where a value did not survive."""
     inner, outer, faults = [], [], []
     for number, name in enumerate(rows.columns):
         conversion = conversions.get(name, Conversion(quoted(name)))
@@ -50,8 +50,8 @@ def converted(rows: DataFrame, conversions: Mapping[str, Conversion], view: str)
     fault = FAULT if FAULT in rows.columns else "CAST(NULL AS STRING)"
     if faults:
         fault = f"CASE {' '.join(faults)} ELSE {fault} END"
-    source = f"(SELECT {', '.join(inner)} FROM {view}) converted"
-    return rows.sparkSession.sql(f"SELECT {', '.join(outer)}, {fault} AS {FAULT} FROM {source}")
+    # In two steps, so that the SQL of each conversion stands once and not again in its fault.
+    return rows.selectExpr(*inner).selectExpr(*outer, f"{fault} AS {FAULT}")
 
 
 def conversion(value: str, given: Any, wanted: str, before: str, after: str) -> Conversion:

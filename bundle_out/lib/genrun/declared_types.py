@@ -9,7 +9,6 @@ from .column_types import type_name
 from .conversions import conversion, converted, round_trip
 from .run import Run
 from .sql import Sql, literal, quoted
-from .tables import as_view
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -26,7 +25,7 @@ def in_declared_types(rows: DataFrame, types: Mapping[str, str]) -> DataFrame:
             conversions[field.name] = conversion(quoted(field.name), field.dataType, wanted, literal('"'), after)
     if not conversions:
         return rows
-    return converted(rows, conversions, as_view(rows))
+    return converted(rows, conversions)
 
 
 def hashed_as_before(run: Run, query: str, types: Mapping[str, str], earlier: Mapping[str, Sequence[str]]) -> str:

@@ -9,7 +9,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from . import tables
-from .column_types import prints_alike, widens
+from .column_types import holds, prints_alike, widened_for, widens
 from .errors import RunError
 from .fitting import widen
 from .run import Run
@@ -55,8 +55,15 @@ def declare(
     if present is not None:
         stored = properties_of(run, table)
         _check_identity(run, stored.get(IDENTITY), properties[IDENTITY])
-        _check_columns(run, present, columns, {*keys, *identity.get("key", ())})
-        earlier_types = _widen_columns(run, present, columns, json.loads(stored.get(EARLIER_TYPES, "{}")))
+        obstacle = _obstacle(run, present, columns, {*keys, *identity.get("key", ())})
+        if not obstacle:
+            earlier_types = _widen_columns(run, present, columns, json.loads(stored.get(EARLIER_TYPES, "{}")))
+        elif run.spark.sql(f"SELECT 1 AS one FROM {table} LIMIT 1").collect():
+            raise RunError(obstacle)
+        else:  # A first run has failed, perhaps over the very column that was then corrected.
+            unsettled = {**properties, SETTINGS: ""}  # Its views are still to be done, also after a crash.
+            tables.create_anew(run.spark, table, columns, **{**options, "properties": unsettled})
+            present = dict(columns)
         outdated = stored.get(SETTINGS) != digest
     if present is None or len(present) < len(columns):
         present = tables.ensure_table(run.spark, table, columns, **{**options, "properties": properties})
@@ -124,28 +131,24 @@ def _check_identity(run: Run, stored: str | None, wanted: str) -> None:
             )
 
 
-def _check_columns(run: Run, present: Mapping[str, str], wanted: Mapping[str, str], keys: Collection[str]) -> None:
+def _obstacle(run: Run, present: Mapping[str, str], wanted: Mapping[str, str], keys: Collection[str]) -> str | None:
+    """Why the stored rows cannot be given the wanted columns, if they cannot."""
     for name, kind in present.items():
         if name.lower() not in wanted:
-            raise RunError(
+            return (
                 f"{run.table} has the column `{name}`, which the metadata no longer has, and a load drops no data; "
                 f"put it back, drop it yourself with ALTER TABLE ... DROP COLUMN, or {_START_ANEW}"
             )
         new = wanted[name.lower()]
-        obstacle = type_change_obstacle(kind, new, is_key=name.lower() in keys)
-        if obstacle:
-            raise RunError(
-                f"{run.table} stores `{name}` as {kind}, and the metadata now says {new}, {obstacle}; change it "
-                f"back and add a column of the new type under another name, or {_START_ANEW}"
-            )
-
-
-def type_change_obstacle(stored: str, wanted: str, is_key: bool) -> str | None:
-    """Why a column of a generated table cannot be given another type, if it cannot."""
-    if stored == wanted:
-        return None
-    if not widens(stored, wanted):
-        return "to which it cannot be widened"
-    if is_key and not prints_alike(stored, wanted):
-        return "in which its values would get other hash keys"
+        if new == kind:
+            continue
+        change = f"{run.table} stores `{name}` as {kind}, and the metadata now says {new}"
+        remedy = f"change it back and add a column of the new type under another name, or {_START_ANEW}"
+        if not widens(kind, new):
+            wider = None if holds(kind, new) else widened_for(kind, new)
+            if wider:
+                remedy = f"declare {wider}, which holds both, or {_START_ANEW}"
+            return f"{change}, to which it cannot be widened; {remedy}"
+        if name.lower() in keys and not prints_alike(kind, new):
+            return f"{change}, in which its values would get other hash keys; {remedy}"
     return None

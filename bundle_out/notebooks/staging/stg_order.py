@@ -28,6 +28,7 @@ with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", pa
         },
         identity={"kind": "stage"},
         cluster_by=["load_ts"],
+        keys=["order_id", "line_no"],
     )
     genrun.stage(
         table,
