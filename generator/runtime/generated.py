@@ -13,7 +13,8 @@ from .declared_types import hashed_as_before, in_declared_types
 from .deliveries import timestamp
 from .errors import RunError
 from .expectations import QUARANTINE
-from .following import Absences, Follower, Gatherer
+from .following import Absences, Follower
+from .gathering import Gatherer
 from .intake import Intake
 from .journal import READ, SETUP
 from .run import Run
@@ -72,10 +73,13 @@ class GeneratedTable:
                 )
             intake = Intake(self.run, stages, key_rules or {})
         common = (self.run, self.writer, intake, query, key, ghost, self.rows, self.checked)
-        follower = Gatherer(*common, record_sources) if record_sources else Follower(*common)
-        if intake.hidden and not record_sources:
+        if record_sources:
+            Gatherer(*common, record_sources).take()
+            return
+        if intake.hidden:
             self.run.stand_in(stages[0], _without(staged[0], intake.hidden))
-        follower.take(None if incomplete is None else Absences(set_aside, incomplete), notice)
+        absences = None if incomplete is None else Absences(set_aside, incomplete)
+        Follower(*common).take(absences, notice)
 
     def derive(self, query: str, *, inputs: Sequence[str], key: Sequence[str]) -> None:
         """Makes the table hold the query's rows. The first column of `key` is never null."""
@@ -104,7 +108,8 @@ def _without(staged: DataFrame, hidden: Mapping[str, set[str]]) -> DataFrame:
     """A stage's rows, with null in the columns that are hidden in their delivery."""
     values = []
     for name in staged.columns:
-        if times := [time for time, columns in hidden.items() if name in columns]:
+        times = [time for time, columns in hidden.items() if name in columns]
+        if times:
             values.append(f"CASE WHEN load_ts > {timestamp(max(times))} THEN {quoted(name)} END AS {quoted(name)}")
         else:
             values.append(quoted(name))

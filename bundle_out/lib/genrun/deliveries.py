@@ -183,6 +183,11 @@ def timestamp(time: str) -> str:
     return f"CAST('{time}Z' AS TIMESTAMP)"
 
 
+def among(times: Sequence[str]) -> str:
+    """The condition for the rows of these deliveries."""
+    return f"load_ts IN ({', '.join(map(timestamp, times))})"
+
+
 def shown(times: Sequence[str]) -> str:
     """For a message, as `--dt` takes them.
 

@@ -1,4 +1,4 @@
-"""Brings a hub, link, satellite or `deletes` table up to date with its stages.
+"""Brings a vault table up to date with its stages.
 
 Deliveries after all that the table has taken only add rows. An earlier one is first compared with the table: if its own
 rows stay as they are, so does all that was built on them. If not, the table is worked out again from there on, which
@@ -13,14 +13,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from .deliveries import GHOST_TIME, LOG_SUFFIX, shown, time_of, timestamp
+from .deliveries import GHOST_TIME, LOG_SUFFIX, among, shown, time_of, timestamp
 from .errors import RunError
 from .intake import Delivery, Intake
 from .journal import READ, TRANSFORM
 from .parameters import DT
 from .run import Run
-from .sql import literal, name_parts, quoted
-from .tables import as_view
+from .sql import name_parts, quoted
 from .writer import FAULT, FaultyRows, Writer
 
 if TYPE_CHECKING:
@@ -57,33 +56,18 @@ class Follower:
         #: Why each incomplete delivery is so. One that the metadata lists needs no word.
         self.incomplete: dict[str, str] = {}
 
-    def take(self, absences: Absences | None, notice: str | None) -> None:
+    def take(self, absences: Absences | None = None, notice: str | None = None) -> None:
+        """`notice` is a query for a warning about the rows that were written."""
         if absences:
             self._find_incomplete(absences)
-        due, reached = self.intake.due, self.intake.reached
-        changed = self.first_change([time for time in due if time <= reached])
-        added = [time for time in due if time > reached]
-        try:
-            if changed:
-                rows = self._rows_to_write(changed)
-                self.writer.merge(rows, self.key, f"load_ts >= {timestamp(changed)}")
-            elif added:
-                self.writer.insert(self._rows_to_write(added[0]))
-            else:
-                self.run.leave_unchanged()
-                if self.ghost and not self.intake.has_ghost:
-                    self.writer.insert(self._ghost())
-        except FaultyRows as faulty:
-            if others := [time for time in due if time != self.intake.now]:
-                advice = "if the fault is there, correct that delivery and run its own dt"
-                raise FaultyRows(f"{faulty}. This run also had to take {shown(others)}; {advice}") from None
-            raise
+        with self._naming_other_deliveries():
+            written_since = self._write()
         self.intake.save()
-        for time in due:
+        for time in self.intake.due:
             if self.incomplete.get(time):
                 self.run.warn(f"nothing counts as deleted in the delivery {shown([time])}: {self.incomplete[time]}")
-        if notice and (changed or added):
-            with self._range(self.intake.usable(changed or added[0])), self.run.step(TRANSFORM, "look at the new rows"):
+        if notice and written_since:
+            with self._range(self.intake.usable(written_since)), self.run.step(TRANSFORM, "look at the new rows"):
                 for (text,) in self.run.sql(notice).limit(1).collect():
                     self.run.warn(text)
 
@@ -104,8 +88,8 @@ class Follower:
         return sorted(times | {each.load_ts for each in self.intake.orphans(())})
 
     def compare(self, times: Sequence[str]) -> str | None:
-        among = _among(times)
-        return self.writer.first_difference(self.rows(times[0], times[-1]).where(among), among)
+        these = among(times)
+        return self.writer.first_difference(self.rows(times[0], times[-1]).where(these), these)
 
     def rows(self, since: str, until: str | None = None) -> DataFrame:
         """What the table should hold for these times."""
@@ -120,11 +104,40 @@ class Follower:
         cause = f"{self.run.table} has taken the delivery {shown(purged)}, which {stages} no longer holds in full"
         for delivery in self.intake.usable(changed, purged[-1]):
             if self.intake.is_news(delivery):
-                raise RunError(
-                    f"{cause}, so it cannot work out what follows from the change to {shown([delivery.time])}; first "
-                    f"run the stage for what is missing, or give up the change: {self._withdrawal(delivery)}"
-                )
+                with self.run.step(READ, "deliveries"):
+                    raise RunError(
+                        f"{cause}, so it cannot work out what follows from the change to {shown([delivery.time])}; "
+                        f"first run the stage for what is missing, or give up the change: {self._withdrawal(delivery)}"
+                    )
         self.run.warn(f"{cause}, so it keeps its rows of {shown([changed])}, though they would now be different")
+
+    def _write(self) -> str | None:
+        """Returns the first delivery whose rows it wrote, if any."""
+        due, reached = self.intake.due, self.intake.reached
+        changed = self.first_change([time for time in due if time <= reached])
+        if changed:
+            self.writer.merge(self._rows_to_write(changed), self.key, f"load_ts >= {timestamp(changed)}")
+            return changed
+        added = [time for time in due if time > reached]
+        if added:
+            self.writer.insert(self._rows_to_write(added[0]))
+            return added[0]
+        self.run.leave_unchanged()
+        if self.ghost and not self.intake.has_ghost:
+            self.writer.insert(self._ghost())
+        return None
+
+    @contextmanager
+    def _naming_other_deliveries(self) -> Iterator[None]:
+        """Whoever runs one `dt` does not expect a fault from another."""
+        try:
+            yield
+        except FaultyRows as faulty:
+            others = [time for time in self.intake.due if time != self.intake.now]
+            if not others:
+                raise
+            advice = "if the fault is there, correct that delivery and run its own dt"
+            raise FaultyRows(f"{faulty}. This run also had to take {shown(others)}; {advice}") from None
 
     def _withdrawal(self, delivery: Delivery) -> str:
         """The statement after which no load tries to take a delivery's latest change."""
@@ -184,69 +197,3 @@ class Follower:
                 self.incomplete[delivery.time] = f"the run that staged it died; run {delivery.stage} for that dt again"
             elif delivery.lacks_rows:
                 self.incomplete[delivery.time] = f"rows of it are gone from {delivery.stage} or its quarantine"
-
-
-@dataclass
-class Gatherer(Follower):
-    """For a hub or a link, which keep each key's first row. A purged delivery matters only to a row that would go."""
-
-    record_sources: Sequence[str]
-
-    def first_change(self, times: Sequence[str]) -> str | None:
-        if not times:
-            return None
-        changed = self.compare(times)
-        purged = [time for time in self.purged() if changed and time >= changed]
-        if changed and purged and (doubtful := self._might_have_held(changed, purged)):
-            self.refuse(changed, doubtful)
-            return self.first_change([time for time in times if time > doubtful[-1]])
-        return changed
-
-    def purged(self) -> list[str]:
-        times = {delivery.time for delivery in self.intake.deliveries if delivery.is_purged}
-        for each in self.intake.orphans(self.record_sources):
-            if each.record_source in self.record_sources:
-                times.add(each.load_ts)
-        return sorted(times)
-
-    def rows(self, since: str, until: str | None = None) -> DataFrame:
-        """A stored row that no stage could give again stands in for its delivery, and gives way to an earlier one."""
-        rows = super().rows(since, until)
-        orphans: dict[str | None, list[str]] = {}
-        for each in self.intake.orphans(self.record_sources):
-            if since <= each.load_ts <= (until or each.load_ts):
-                orphans.setdefault(each.record_source, []).append(each.load_ts)
-        if not orphans:
-            return rows
-        conditions = []
-        for source, times in orphans.items():
-            conditions.append(f"record_source <=> {'NULL' if source is None else literal(source)} AND {_among(times)}")
-        names = f"{self.writer.listed}, {FAULT}"
-        both = (
-            f"SELECT {names}, 0 AS gen_side FROM ({self.writer.stored(' OR '.join(conditions))}) kept "
-            f"UNION ALL SELECT {names}, 1 AS gen_side FROM {as_view(rows)}"
-        )
-        place = f"rank() OVER (PARTITION BY {quoted(self.key[0])} ORDER BY load_ts, record_source, gen_side)"
-        ranked = f"SELECT {names}, {place} AS gen_place FROM ({both}) sides"
-        return self.run.spark.sql(f"SELECT {names} FROM ({ranked}) ranked WHERE gen_place = 1 OR {FAULT} IS NOT NULL")
-
-    def _might_have_held(self, changed: str, purged: Sequence[str]) -> list[str]:
-        """The purged deliveries in which a key that loses its row could have been, before it is next seen."""
-        key = quoted(self.key[0])
-        moved = (
-            "SELECT DISTINCT unix_micros(old.load_ts) AS was, unix_micros(new.load_ts) AS will_be "
-            f"FROM ({self.writer.stored(f'load_ts >= {timestamp(changed)}')}) old "
-            f"LEFT JOIN {as_view(self.rows(changed))} new ON new.{key} = old.{key} "
-            "WHERE new.load_ts IS NULL OR new.load_ts > old.load_ts"
-        )
-        doubtful = set()
-        with self.run.step(TRANSFORM, "find the keys that would go"):
-            for was, will_be in self.run.spark.sql(moved).collect():
-                for time in purged:
-                    if time_of(was) <= time and (will_be is None or time < time_of(will_be)):
-                        doubtful.add(time)
-        return sorted(doubtful)
-
-
-def _among(times: Sequence[str]) -> str:
-    return f"load_ts IN ({', '.join(map(timestamp, times))})"

@@ -1,6 +1,6 @@
 """`stage`: each delivery of a source, typed and kept as a slice of one table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
@@ -23,6 +23,7 @@ from generator.loads.common.columns import (
 from generator.loads.common.generated import GeneratedKind, refuse
 from generator.loads.common.program import Output, Program, Reading
 from generator.loads.common.scope import Scope
+from generator.loads.stage._key_rules import rule_of
 from generator.loads.stage._sources import Csv, DatePattern, Files, Jdbc, Json, Notation, query_reading, table_reading
 from generator.model.hashing import Value
 from generator.model.names import Table
@@ -30,7 +31,6 @@ from generator.model.settings import Invalid, Settings, Text, exactly_one
 from generator.runtime.column_types import is_number
 from generator.runtime.deliveries import LOG_SUFFIX
 from generator.runtime.sql import literal
-from generator.sql.lexer import BadSql, Tokens
 
 _SOURCES = ("csv", "json", "parquet", "table", "query", "jdbc")
 
@@ -130,18 +130,14 @@ class Stage(GeneratedKind):
     @cached_property
     def rules(self) -> dict[str, str]:
         """What decides each column's text, and so a key's hash, beside the delivered value. Mostly nothing does."""
-        rules = {}
-        for name, column in self.stage.columns.items():
-            parts = [_spelled_alike(column.sql, self.constants)] if column.sql else []
-            if column.type.startswith("decimal") and not column.type.endswith(",0)"):
-                parts.append(f"with scale {column.type.partition(',')[2].rstrip(')')}")
-            rules[name] = " ".join(parts)
-        return rules
+        return {name: rule_of(column, self.constants) for name, column in self.stage.columns.items()}
 
     def may_not_parse(self, scope: Scope, names: Sequence[str]) -> dict[str, str]:
         """The source's columns, with their types, whose value could fail to parse and so leave these ones unknown."""
+        if self.stage.bad_rows != "quarantine":
+            return {}
         fallible = {}
-        for name in names if self.stage.bad_rows == "quarantine" else ():
+        for name in names:
             sql = self.stage.columns[name].sql
             origins = columns_in(self.own(scope), sql, "stage", "columns", name, "sql") if sql else []
             for origin in (name, *origins):
@@ -222,31 +218,6 @@ class Stage(GeneratedKind):
             if source:
                 return source.reading(scope, key)
         return table_reading(settings.table, scope) if settings.table else query_reading(settings.query or "", scope)
-
-
-def _spelled_alike(sql: str, constants: Mapping[str, str]) -> str:
-    """An expression without what makes no difference to it: spaces, comments, and the case and quotes of names.
-
-    >>> _spelled_alike("LPAD(`No`,:width, 'x') -- padded", {"width": "3"})
-    "lpad(no, '3', 'x')"
-    """
-    try:
-        tokens = Tokens(sql)
-    except BadSql:  # The stage reports this itself.
-        return sql
-    text = ""
-    for index in range(len(tokens.words)):
-        word, before = tokens.spelling(index), tokens.word(index - 1)
-        if word == ":" and tokens.word(index + 1) and tokens.spelling(index + 1) in constants:
-            word = literal(constants[tokens.spelling(index + 1)])
-        elif before == ":" and word in constants:
-            continue
-        elif not tokens.is_string(index):
-            word = word.strip("`").lower()
-        if word not in ("(", ")", ",", ".") and before not in ("", "(", ".", ":"):
-            text += " "
-        text += word
-    return text
 
 
 KIND = Stage
