@@ -19,6 +19,7 @@ def muted(level: Alerts) -> frozenset[str]:
 
 def alert_fields(level: Alerts, muted_above: Set[str], is_task: bool) -> dict[str, Any]:
     events = level.notify.events() if level.notify else {}
+    # The API keeps addresses and destinations in two fields, each by event.
     emails, webhooks = {}, {}
     for event, recipients in events.items():
         if recipients.email:
@@ -34,11 +35,14 @@ def alert_fields(level: Alerts, muted_above: Set[str], is_task: bool) -> dict[st
     if not is_task:
         mutes.discard("retries")
 
-    rules = [OneLine(metric=metric, op="GREATER_THAN", value=limit) for metric, limit in level.health_rules().items()]
-    fields = {
-        "email_notifications": emails,
-        "webhook_notifications": webhooks,
-        "notification_settings": {key: True for mute, key in MUTES.items() if mute in mutes},
-        "health": {"rules": rules} if rules else {},
-    }
-    return {key: value for key, value in fields.items() if value}
+    fields: dict[str, Any] = {}
+    if emails:
+        fields["email_notifications"] = emails
+    if webhooks:
+        fields["webhook_notifications"] = webhooks
+    if mutes:
+        fields["notification_settings"] = {key: True for mute, key in MUTES.items() if mute in mutes}
+    for metric, limit in level.health_rules().items():
+        rules = fields.setdefault("health", {"rules": []})["rules"]
+        rules.append(OneLine(metric=metric, op="GREATER_THAN", value=limit))
+    return fields

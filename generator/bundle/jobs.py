@@ -59,7 +59,9 @@ class JobBuilder:
         fields = self._head(name, JobRole.WORKFLOW, workflow)
         fields |= start_fields(workflow, self.warehouse)
         fields |= self._outermost(workflow, muted_above=set())
-        loads = [load for batch in batches for load in self.warehouse.batches[batch]]
+        loads: list[str] = []
+        for batch in batches:
+            loads += self.warehouse.batches[batch]
         fields["parameters"] = self._parameters(loads, workflow, holds_notebooks=False)
         tasks = [Task.starting(batch, after) for batch, after in batch_order(self.plan, batches).items()]
         return self._job(fields, tasks, workflow, top=True)
@@ -142,7 +144,8 @@ class JobBuilder:
         if not any(task.from_git for task in tasks):
             raw.pop("git_source", None)
         if not top:
-            raw = {key: value for key, value in raw.items() if key not in _TOP_ONLY}
+            for key in _TOP_ONLY:
+                raw.pop(key, None)
         # The tasks come last, since a reviewer would miss a field behind hundreds of them.
         return Job(merged(fields, raw) | {"tasks": [task.fields for task in tasks]})
 

@@ -59,8 +59,8 @@ def job_parameters(project: Project, workflow: Workflow, used: Iterable[str], ho
 def shared_lists(jobs: Iterable[tuple[str, Job]]) -> dict[str, list[Any]]:
     """The parameter lists that more than one job has, by the name of the variable that stands for each.
 
-    The CLI fills variables in before it does anything else with a job, so the deployed job is the same as if it spelled
-    its list out. It cannot add to a variable's list, so only whole lists are shared.
+    The CLI fills variables in before it merges a job's parameters, and then the references inside them, so the deployed
+    job is the same as if it spelled its list out. It cannot add to a variable's list, so only whole lists are shared.
     """
     lists: dict[str, list[Any]] = {}
     users: dict[str, set[str]] = {}
@@ -85,6 +85,7 @@ def list_name(job: Job) -> str:
     of_users = [variables.as_words(parameter) for parameter in defaults if not is_ours(parameter)]
     if of_users:
         name += "_with_" + "-".join(of_users)
+    # A parameter without a letter or digit would leave no trace in the name.
     if len(name) > _LONGEST_LIST_NAME or "" in of_users:
         name = f"{name[: _LONGEST_LIST_NAME - 9].rstrip('_-')}_{short_digest(list(defaults.items()))}"
     return name

@@ -1,12 +1,16 @@
 """`gen query`: reads the local warehouse."""
 
 from contextlib import nullcontext
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from generator.cli import options
 from generator.diagnostics.problems import Refusal, suggest
+
+if TYPE_CHECKING:
+    from generator.engines.folder import WarehouseFolder
+    from generator.sql.editable import Statement
 
 Engine = Annotated[
     str | None, typer.Option("--engine", metavar="NAME", help="`sail` or `spark`. Default: the one that is installed.")
@@ -28,7 +32,7 @@ def query(
     from generator.engines.rows import fetch, json_lines, text_table
     from generator.engines.scripts import is_script
     from generator.runs.local.notes import RunNotes
-    from generator.runtime.errors import describe
+    from generator.runtime.errors import describe, has_condition
     from generator.sql.editable import Statement
     from generator.sql.lexer import BadSql
 
@@ -60,15 +64,19 @@ def query(
             frame = spark.sql(sql)
             rows, columns = fetch(frame), frame.columns
         except Exception as error:
-            known = [".".join(table) for table in store.listing()]
-            # The engines raise different classes, but each has the condition in its text: TABLE_OR_VIEW_NOT_FOUND.
-            if "NOT_FOUND" in str(error).upper().replace(" ", "_"):
-                for mention in statement.tables:
-                    name = ".".join(mention.parts[-2:]).lower()
-                    if name not in known:
-                        raise Refusal(f"{warehouse} has no table `{name}`{suggest(name, known)}") from None
+            if has_condition(error, "TABLE_OR_VIEW_NOT_FOUND", "SCHEMA_NOT_FOUND"):
+                _name_missing_table(statement, store)
             raise Refusal(describe(error)) from None
     if json:
         print(json_lines([] if writes else rows))
     elif not writes:
         print(text_table(rows, columns))
+
+
+def _name_missing_table(statement: "Statement", store: "WarehouseFolder") -> None:
+    """The engine's own error may leave out the schema, and suggests nothing."""
+    known = [".".join(table) for table in store.listing()]
+    for mention in statement.tables:
+        name = ".".join(mention.parts[-2:]).lower()
+        if name not in known:
+            raise Refusal(f"{store.root} has no table `{name}`{suggest(name, known)}") from None

@@ -21,6 +21,7 @@ from generator.plan.estimate import Clusters, Estimate, EstimatedRun, estimate, 
 from generator.plan.inputs import Tuning, Work
 from generator.plan.schedule import Plan, batch_order
 from generator.plan.timeline import end_times
+from generator.runs.selection import reached
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,11 @@ class Forecast:
         """When each batch ends in a workflow of these batches, or of all."""
         names = [name for name in self.batches if chosen is None or name in chosen]
         order = batch_order(self.plan, names)
-        waits_for = {name: order[name] for name in names}  # `end_times` needs them in a running order, not by name.
-        return end_times(waits_for, {name: self.estimate(name).seconds for name in names})
+        waits_for, seconds = {}, {}
+        for name in names:  # `end_times` needs them in a running order, and `order` has them by name.
+            waits_for[name] = order[name]
+            seconds[name] = self.estimate(name).seconds
+        return end_times(waits_for, seconds)
 
     @cached_property
     def runs(self) -> dict[str, list[EstimatedRun]]:
@@ -72,7 +76,11 @@ class Forecast:
     @cached_property
     def edges(self) -> set[tuple[str, str]]:
         """The data edges, as (need, load)."""
-        return {(need, load.name) for load in self.loads.values() for need in load.needs}
+        edges = set()
+        for load in self.loads.values():
+            for need in load.needs:
+                edges.add((need, load.name))
+        return edges
 
     @cached_property
     def jobs(self) -> dict[str, dict[str, Job]]:
@@ -84,10 +92,10 @@ class Forecast:
         return by_target
 
     def upstream(self, loads: Iterable[str]) -> set[str]:
-        return _reached({(load, need) for need, load in self.edges}, loads)
+        return _beyond(nx.DiGraph(list(self.edges)).reverse(copy=False), loads)
 
     def downstream(self, loads: Iterable[str]) -> set[str]:
-        return _reached(self.edges, loads)
+        return _beyond(nx.DiGraph(list(self.edges)), loads)
 
     def tables(self, name: str) -> list[str]:
         """Those that the load is known to write, without its side tables. A `task` load has none."""
@@ -115,14 +123,10 @@ def _named(noun: str, name: str, known: Collection[str]) -> str:
     raise Refusal(f"unknown {noun} `{name}`{suggest(name, known)}")
 
 
-def _reached(edges: Iterable[tuple[str, str]], starts: Iterable[str]) -> set[str]:
+def _beyond(graph: "nx.DiGraph[str]", starts: Iterable[str]) -> set[str]:
     """What can be reached from any of `starts`, leaving those out."""
-    graph: nx.DiGraph[str] = nx.DiGraph(list(edges))
-    sources = set(starts).intersection(graph)
-    reached: set[str] = set()
-    for layer in nx.bfs_layers(graph, list(sources)):
-        reached.update(layer)
-    return reached - sources
+    sources = set(starts).intersection(graph)  # A load without edges is not in the graph.
+    return reached(graph, sources) - sources
 
 
 def estimated_target(project: Project) -> str:

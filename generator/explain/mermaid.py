@@ -1,7 +1,7 @@
 """Mermaid flowcharts: of the whole schedule, and of a change."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from generator.explain.forecast import Forecast
 from generator.plan.schedule import JobPlan
@@ -32,7 +32,7 @@ def schedule_chart(forecast: Forecast, shown: Collection[str]) -> str:
     for number, batch in enumerate(forecast.batches, 1):
         inside = []
         for part, job in enumerate(forecast.plan.batches[batch].jobs, 1):
-            nodes = [f'{node[load]}["{load}"]' for lane in job.lanes for load in lane if load in node]
+            nodes = [f'{node[load]}["{load}"]' for load in chain(*job.lanes) if load in node]
             if job.key == batch:  # The batch is this one job, which needs no second box.
                 inside += nodes
             else:
@@ -73,7 +73,12 @@ def change_chart(states: Mapping[str, str], edges: Mapping[tuple[str, str], str]
     """Loads and edges by state: `added`, `removed`, `changed`, `downstream` or `unchanged`."""
     node = _numbered(states)
     arrows = {"added": "== new ==>", "removed": "-. gone .->", "unchanged": "-->"}
-    lines = [f'{node[load]}["{load}"]:::{states[load]}' for load in node]
-    lines += [f"{node[need]} {arrows[state]} {node[load]}" for (need, load), state in sorted(edges.items())]
-    lines += [f"classDef {state} {style}" for state, style in _STYLES.items() if state in states.values()]
+    lines = []
+    for load in node:
+        lines.append(f'{node[load]}["{load}"]:::{states[load]}')
+    for (need, load), state in sorted(edges.items()):
+        lines.append(f"{node[need]} {arrows[state]} {node[load]}")
+    for state, style in _STYLES.items():
+        if state in states.values():
+            lines.append(f"classDef {state} {style}")
     return "\n".join(["flowchart LR", *_indented(lines)]) + "\n"

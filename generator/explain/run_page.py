@@ -54,10 +54,13 @@ class _Axis:
     def bars(self, lane: Sequence[Node]) -> Iterator[_Bar]:
         timed = []
         for load in lane:
-            timed += [(attempt.span, load.name, attempt) for attempt in load.attempts if attempt.span]
+            for attempt in load.attempts:
+                if attempt.span:
+                    timed.append((attempt.span, load.name, attempt))
         timed.sort(key=lambda bar: bar[0])
         lefts = [self.percent(span.start) for span, _, _ in timed]
-        for (span, name, attempt), left, next_left in zip(timed, lefts, [*lefts[1:], _MARGIN], strict=True):
+        next_lefts = [*lefts[1:], _MARGIN]
+        for (span, name, attempt), left, next_left in zip(timed, lefts, next_lefts, strict=True):
             width = self.percent(span.end) - left
             yield _Bar(name, attempt, round(left, 3), round(width, 3), round(next_left - left, 3))
 
@@ -76,30 +79,48 @@ class _Axis:
 
 
 def run_page(run: JobRun, tree: Node, records: Sequence[Record] | None) -> str:
-    """Failures are counted over the records, or over this run if there are none to read."""
-    axis = _Axis(run.passes)
-    failed = []
-    for load in tree.loads():
-        failed += [(load.name, attempt) for attempt in load.attempts if attempt.state == FAILED]
-    if records:
-        stages = [(record.load, record.failed_stage) for record in records if record.status == ERROR]
-    else:
-        stages = [(name, attempt.stage) for name, attempt in failed]
-    failures = Counter((load, stage or "unknown") for load, stage in stages)
+    failed = _failed_attempts(tree)
+    failures = _failures_by_stage(failed, records)
+    # Counted in name order, so that loads with equally many failures are listed by name.
+    failures_by_load: Counter[str] = Counter()
+    for (load, _), count in sorted(failures.items()):
+        failures_by_load[load] += count
     return Templates().render(
         "run.html.j2",
         run=run,
         tree=tree,
-        axis=axis,
+        axis=_Axis(run.passes),
         jobs=list(_jobs(tree)),
         failed=failed,
         failures=failures,
-        loads=Counter(load for load, _ in sorted(failures.elements())).most_common(),
+        loads=failures_by_load.most_common(),
         stages=sorted({stage for _, stage in failures}),
         recorded_runs=len({record.row_audit_id for record in records or ()}),
         clock=clock,
         text=run_text,
     )
+
+
+def _failed_attempts(tree: Node) -> list[tuple[str, Attempt]]:
+    failed = []
+    for load in tree.loads():
+        for attempt in load.attempts:
+            if attempt.state == FAILED:
+                failed.append((load.name, attempt))
+    return failed
+
+
+def _failures_by_stage(failed: list[tuple[str, Attempt]], records: Sequence[Record] | None) -> Counter[tuple[str, str]]:
+    """By load and stage. They are counted over the records, or over this run if there are none to read."""
+    failures: Counter[tuple[str, str]] = Counter()
+    if records:
+        for record in records:
+            if record.status == ERROR:
+                failures[record.load, record.failed_stage or "unknown"] += 1
+    else:
+        for load, attempt in failed:
+            failures[load, attempt.stage or "unknown"] += 1
+    return failures
 
 
 def lanes(loads: Sequence[Node]) -> list[list[Node]]:

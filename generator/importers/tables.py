@@ -52,15 +52,7 @@ def propose_tables(tables: list[SourceTable], choices: Choices, metadata: Path, 
     entities = {name: _entity(table, known, taken, notes) for name, table in new.items()}
     hubs = connect(entities, tables, known, taken, notes)
 
-    documents: Documents = {}
-    load_count = 0
-    for name, entity in entities.items():
-        source = known.source(name)
-        staged, vault = _loads(entity, source, hubs, list(entities.values()), choices, taken)
-        external = [".".join(name_parts(source["table"]))] if "table" in source else []
-        documents[f"{STAGING}/{entity.name}.yml"] = {"external": external, "loads": staged}
-        documents[f"{VAULT}/{entity.name}.yml"] = {"loads": vault}
-        load_count += len(staged) + len(vault)
+    documents, load_count = _documents(entities, hubs, known, taken)
     summary = f"Imported {len(new)} of {counted(len(wanted), 'table')}, as {counted(load_count, 'load')}."
     if not new:
         return Proposal(summary, {}, notes)
@@ -74,7 +66,27 @@ def propose_tables(tables: list[SourceTable], choices: Choices, metadata: Path, 
     return Proposal(summary, files, notes)
 
 
+def _documents(
+    entities: Mapping[tuple[str, ...], Entity], hubs: Mapping[str, str], known: KnownTables, taken: set[str]
+) -> tuple[Documents, int]:
+    """Two files for each source table, and the number of loads in all of them."""
+    documents: Documents = {}
+    load_count = 0
+    for name, entity in entities.items():
+        source = known.source(name)
+        staged, vault = _loads(entity, source, hubs, list(entities.values()), known.choices, taken)
+        # A build refuses a table that no load writes, unless it is listed as external.
+        external = []
+        if "table" in source:
+            external.append(".".join(name_parts(source["table"])))
+        documents[f"{STAGING}/{entity.name}.yml"] = {"external": external, "loads": staged}
+        documents[f"{VAULT}/{entity.name}.yml"] = {"loads": vault}
+        load_count += len(staged) + len(vault)
+    return documents, load_count
+
+
 def _shared_names(tables: list[SourceTable]) -> set[str]:
+    """Those that tables of several schemas have."""
     counts = Counter(entity_name(table.name[-1]) for table in tables)
     return {name for name, count in counts.items() if count > 1}
 

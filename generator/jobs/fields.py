@@ -28,7 +28,9 @@ class ApiFields:
 
     def number(self, key: str, default: int = 0) -> int:
         text = self.text(key)
-        return int(text) if re.fullmatch("-?[0-9]+", text) else default
+        if re.fullmatch("-?[0-9]+", text):
+            return int(text)
+        return default
 
     def flag(self, key: str) -> bool:
         return self.text(key).lower() == "true"

@@ -16,8 +16,10 @@ FIXED = (names.DT, names.ROW_AUDIT_ID, names.BACKFILL, names.REPAIR, names.RERUN
 
 def latest_failed(history: Sequence[JobRun]) -> JobRun:
     """Of runs that come oldest first. A failure is settled once its job has run again for the same `dt`."""
-    last = {(run.job, run.dt): run for run in history}
-    failed = [run for run in last.values() if run.state in BROKEN_OFF]
+    last_runs = {}
+    for run in history:
+        last_runs[run.job, run.dt] = run
+    failed = [run for run in last_runs.values() if run.state in BROKEN_OFF]
     if failed:
         return max(failed, key=lambda run: run.started)
     active = [run for run in history if run.state in ACTIVE]

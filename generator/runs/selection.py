@@ -54,6 +54,14 @@ def needs_of(compilation: Compilation) -> Needs:
     return {name: load.needs for name, load in compilation.warehouse.loads.items()}
 
 
+def reached(graph: "nx.DiGraph[str]", starts: Iterable[str]) -> set[str]:
+    """All that the edges lead to from any of `starts`, with those themselves."""
+    found: set[str] = set()
+    for layer in nx.bfs_layers(graph, list(starts)):
+        found.update(layer)
+    return found
+
+
 def load_patterns(arguments: Iterable[str]) -> list[str]:
     """An argument may hold several, between commas or spaces."""
     return " ".join(arguments).replace(",", " ").split()

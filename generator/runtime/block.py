@@ -14,7 +14,7 @@ from .errors import FAILED_AT
 from .journal import SETUP, Journal
 from .records import ERROR, SKIPPED, SUCCESS, Record
 from .run import Run, Skip
-from .settings import JobParameters, Namespace, read_values
+from .settings import JobParameters, Namespace, is_unresolved, read_values
 from .sql import quoted
 from .stores import Store, open_store
 from .tables import create_schema
@@ -100,7 +100,7 @@ def _stores(job: JobParameters, namespace: Namespace, spark: Callable[[], SparkS
     if not primary:  # `off` turns the fallback off too.
         return []
     # A dynamic value that Databricks did not fill in names no place.
-    return [store for store in (primary, fallback) if store and "{{" not in store.location]
+    return [store for store in (primary, fallback) if store and not is_unresolved(store.location)]
 
 
 def _first_record(load: str, batch: str | None, job: JobParameters) -> Record:

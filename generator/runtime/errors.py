@@ -6,6 +6,9 @@ import re
 FAILED_AT = "genrun: failed at stage "
 #: Stands between a load's name and a warning in its output, from which a local run picks the warnings.
 WARNING_MARK = ": warning: "
+# Spark Connect heads its stack with a title, the JVM starts one with `at`, and a plan follows a semicolon.
+_STACK_OR_PLAN = re.compile(r"\n\s*JVM stacktrace:|\n\tat |;\n'?[A-Z]\w+ ")
+_CAUSE = re.compile(r"^Caused by: (?:\w+\.)*(?P<type>\w+): (?P<message>.+)", re.MULTILINE)
 
 
 class RunError(Exception):
@@ -18,12 +21,22 @@ class ExpectationFailed(RunError):
 
 def describe(error: BaseException) -> str:
     """An error's type and message, without Spark's JVM stack and query plan, but with the cause at the stack's end."""
+    # On classic compute, Py4J wraps the JVM's error in a line of its own.
     text = re.sub(r"^An error occurred while calling \S+\n: ", "", str(error))
-    message = re.split(r"\n\s*JVM stacktrace:|\n\tat |;\n'?[A-Z]\w+ ", text)[0].strip()
-    for cause in re.findall(r"^Caused by: (?:\w+\.)*(\w+: (.+))", text, re.MULTILINE)[-1:]:
-        if cause[1] not in message:
-            message = f"{cause[0]}\n{message}"
+    message = _STACK_OR_PLAN.split(text)[0].strip()
+    causes = list(_CAUSE.finditer(text))
+    if causes and causes[-1]["message"] not in message:
+        message = f"{causes[-1]['type']}: {causes[-1]['message']}\n{message}"
     return f"{type(error).__name__}: {message[:4000]}".removesuffix(": ")
+
+
+def has_condition(error: BaseException | str, *conditions: str) -> bool:
+    """Whether Spark gave an error one of these stable names. Only its text has the name on every kind of compute.
+
+    >>> has_condition("[PATH_NOT_FOUND] Path does not exist", "PATH_NOT_FOUND"), has_condition("no A_B", "A_B")
+    (True, False)
+    """
+    return any(f"[{condition}]" in str(error) for condition in conditions)
 
 
 def headline(error: BaseException) -> str:

@@ -10,6 +10,7 @@ from .sql import OPAQUE, literal, name_parts, plain_quotes, quoted
 _PART = r"(?:[\w-]+|`(?:[^`]|``)+`)"
 # A colon straight after a value is a JSON path (`raw:dt`), a cast (`x::date`) or a struct's field.
 _BLANK = re.compile(OPAQUE + rf"|(?<![\w:`)\]]):(?P<marker>\w+)|\{{(?P<mark>{_PART}(?:\.{_PART}){{1,2}})\}}", re.DOTALL)
+#: What can follow a table's name where it has no alias.
 _NO_ALIAS = re.compile(
     r"(\s|--[^\n]*\n?|/\*.*?\*/)*($|[,);]|(where|join|inner|left|right|full|cross|natural|semi|anti|on|using|group|order"
     r"|having|qualify|window|limit|offset|union|except|intersect|minus|lateral|sort|cluster|distribute)\b)",
@@ -24,7 +25,10 @@ _WRITES = re.compile(
 
 def written_table(statement: str) -> list[str]:
     """The parts of the name that a statement writes to; none if its first words do not say."""
-    return name_parts(match[1]) if (match := _WRITES.match(statement)) else []
+    match = _WRITES.match(statement)
+    if not match:
+        return []
+    return name_parts(match[1])
 
 
 def fill(text: str, values: Mapping[str, str], table: Callable[[str], list[str]]) -> str:
@@ -40,10 +44,10 @@ def fill(text: str, values: Mapping[str, str], table: Callable[[str], list[str]]
         if match["marker"] in values:
             return literal(values[match["marker"]])
         if not match["mark"]:
-            return plain_quotes(match[0])
+            return plain_quotes(match[0])  # It is a literal, a quoted name, a comment or an unknown marker.
         parts, written = table(match["mark"]), name_parts(match["mark"])[-1]
         is_view = len(parts) == 1  # It stands in for the table, so columns must find it under the table's name.
-        if text.startswith(".", match.end()):
+        if text.startswith(".", match.end()):  # It qualifies a column, for which Sail takes no catalog.
             return quoted(written) if is_view else quoted(*parts[-2:])
         if is_view and _NO_ALIAS.match(text, match.end()):
             return f"{quoted(*parts)} AS {quoted(written)}"

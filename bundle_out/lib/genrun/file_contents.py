@@ -15,7 +15,7 @@ from glob import glob
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any
 
-from .errors import RunError
+from .errors import RunError, has_condition
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -106,7 +106,7 @@ def _find_remote(spark: SparkSession, pattern: str) -> list[str]:
     try:
         found = spark.read.format("binaryFile").load(pattern).select("path").collect()
     except Exception as error:
-        if "PATH_NOT_FOUND" in str(error):
+        if has_condition(error, "PATH_NOT_FOUND"):
             return []
         raise
     return sorted(row[0] for row in found)

@@ -13,9 +13,13 @@ TARGET = "gen_target"
 COMMIT = "gen_commit"
 GRAIN = "gen_grain"
 TIME_ZONE = "gen_time_zone"
+#: The folder from which a notebook imports genrun.
 LIB = "gen_lib"
+#: How often the run has been repaired.
 REPAIR = "gen_repair"
+#: The loads that must work in a repair although they have succeeded, between commas.
 RERUN = "gen_rerun"
+#: Labels the runs of one backfill, so that it can be resumed from any machine.
 BACKFILL = "gen_backfill"
 JOB_ID = "gen_job_id"
 RUN_ID = "gen_run_id"

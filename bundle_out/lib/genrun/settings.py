@@ -18,6 +18,11 @@ UTC = timezone.utc  # noqa: UP017 (Databricks Runtime 14 has Python 3.10)
 _UNRESOLVED = re.compile(r"\{\{.*\}\}", re.DOTALL)
 
 
+def is_unresolved(value: str) -> bool:
+    """Databricks passes a dynamic value that it does not know on as text, braces and all."""
+    return bool(_UNRESOLVED.search(value))
+
+
 @dataclass(frozen=True)
 class JobParameters:
     """The notebook's widgets, behind the values that the block was given outright."""
@@ -36,7 +41,7 @@ class JobParameters:
     def get(self, name: str) -> str:
         """A parameter's value, empty if the job has none."""
         value = self.raw(name) or ""
-        if _UNRESOLVED.search(value):
+        if is_unresolved(value):
             raise RunError(
                 f"the parameter `{name}` is `{value}`, a reference that was not resolved; check its spelling"
             )
@@ -45,7 +50,9 @@ class JobParameters:
     def note(self, name: str) -> str | None:
         """A value that only describes the run, and so is never a reason to fail it."""
         value = self.raw(name)
-        return value if value and not _UNRESOLVED.search(value) else None
+        if not value or is_unresolved(value):
+            return None
+        return value
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,10 @@ class Namespace:
         parts = name_parts(table)
         if len(parts) != 2:
             return parts
-        return [*filter(None, [self.catalog]), self.schema_prefix + parts[0], parts[1]]
+        schema, name = self.schema_prefix + parts[0], parts[1]
+        if not self.catalog:
+            return [schema, name]
+        return [self.catalog, schema, name]
 
     def name(self, table: str) -> str:
         return quoted(*self.parts(table))
@@ -98,10 +108,18 @@ def delivery(moment: str, grain: str, time_zone: str) -> str:
     try:
         if grain == "day" and len(text) <= len("2026-03-01"):
             return date.fromisoformat(text).isoformat()
+        # Python 3.10 reads no `Z`, and only fractions of three or six digits.
         instant = datetime.fromisoformat(re.sub(r"\.\d+", "", text).replace("Z", "+00:00"))
     except ValueError:
         raise RunError(f"`{names.DT}` is `{moment}`; write it as 2026-03-01 or 2026-03-01T14:00:00") from None
-    instant = instant.astimezone(UTC) if instant.tzinfo else instant.replace(tzinfo=UTC)
-    if grain == "day":
-        return instant.astimezone(UTC if time_zone == "UTC" else ZoneInfo(time_zone)).date().isoformat()
-    return instant.strftime("%Y-%m-%dT%H:00:00" if grain == "hour" else "%Y-%m-%dT%H:%M:%S")
+    if instant.tzinfo is None:
+        instant = instant.replace(tzinfo=UTC)
+    instant = instant.astimezone(UTC)
+    # Only a day is counted in the schedule's zone. An hour there would come twice when the clocks go back.
+    if grain == "hour":
+        return instant.strftime("%Y-%m-%dT%H:00:00")
+    if grain == "instant":
+        return instant.strftime("%Y-%m-%dT%H:%M:%S")
+    if time_zone != "UTC":  # UTC needs no database of zones, which not every machine has.
+        instant = instant.astimezone(ZoneInfo(time_zone))
+    return instant.date().isoformat()

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from .deliveries import time_of
-from .errors import ExpectationFailed, RunError
+from .errors import ExpectationFailed, RunError, has_condition
 from .journal import TRANSFORM
 from .run import Run
 from .sql import Sql, literal, quoted
@@ -84,7 +84,7 @@ class Writer:
         try:
             yield
         except Exception as error:
-            if not isinstance(error, ExpectationFailed) and "USER_RAISED" not in str(error):
+            if not isinstance(error, ExpectationFailed) and not has_condition(error, "USER_RAISED_EXCEPTION"):
                 raise
             with self.run.step(TRANSFORM, "find the faulty rows"):
                 _refuse_faults(*rows.selectExpr(*_FAULTS).collect()[0])

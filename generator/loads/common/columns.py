@@ -42,13 +42,16 @@ def _type(text: str) -> str:
     ('decimal(9,2)', 'string', 'bigint')
     """
     name = re.sub(r"^(var)?char\(\d+\)$", "string", "".join(text.lower().split()))
-    if match := re.fullmatch(r"(?:decimal|numeric)\(([0-9]{1,2})(?:,([0-9]{1,2}))?\)", name):
+    match = re.fullmatch(r"(?:decimal|numeric)\(([0-9]{1,2})(?:,([0-9]{1,2}))?\)", name)
+    if match:
         digits, scale = int(match[1]), int(match[2] or 0)
         if max(scale, 1) <= digits <= 38:
             return f"decimal({digits},{scale})"
+    # To Spark a bare `decimal` is decimal(10,0), which would round. In `{...}`, YAML ends a value at its comma.
     if name.startswith(("decimal", "numeric")):
         raise ValueError(f'`{text}` needs up to 38 digits and a scale within them, in quotes: "decimal(10,2)"')
-    if (name := _SYNONYMS.get(name, name)) not in _TYPES:
+    name = _SYNONYMS.get(name, name)
+    if name not in _TYPES:
         raise ValueError(f"unknown type `{text}`{suggest(name, _TYPES) or suggest(name, ['decimal(p,s)'])}")
     return name
 
@@ -84,15 +87,19 @@ class Column(Settings):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if self.sql and (others := sorted(self.model_fields_set - {"type", "sql"})):
-            key = others[0].rstrip("_")
+        others = self.model_fields_set - {"type", "sql"}
+        if self.sql and others:
+            key = min(others).rstrip("_")  # The field of `from` is `from_`.
             raise Invalid(f"`{key}` is about the source's column, and one with `sql` has none", key)
         return self
 
 
 def _spelled_once(columns: Any) -> Any:
+    """Runs before the names are put in lower case, when one of two would be lost."""
+    if not isinstance(columns, dict):
+        return columns
     seen: dict[str, str] = {}
-    for name in columns if isinstance(columns, dict) else ():
+    for name in columns:
         if seen.setdefault(name.lower(), name) != name:
             raise Invalid(f"`{name}` differs only in case from `{seen[name.lower()]}`", name)
     return columns
@@ -126,4 +133,6 @@ def columns_in(scope: Scope, sql: str, *path: str | int) -> list[str]:
 
 def enclosed(sql: str) -> str:
     """An expression that more SQL can follow, even if it ends in a comment."""
-    return sql.strip() + "\n" * ("--" in sql)
+    if "--" in sql:
+        return sql.strip() + "\n"
+    return sql.strip()

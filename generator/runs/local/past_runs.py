@@ -1,5 +1,7 @@
 """The runs of a local warehouse, from their notes and records."""
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,13 +37,13 @@ class LocalRuns:
         compilation = compile_bundle(self.metadata)
         jobs = runnable_jobs(generated_jobs(compilation.files, note.target), compilation.plan)
 
+        # The warehouse has the records of all runs. A run's repairs keep its `row_audit_id`, so theirs count too.
         own = [record for record in self._records if (record.row_audit_id, record.dt) == (run.row_audit_id, run.dt)]
-        attempts: dict[str, list[Attempt]] = {load: [] for load in loads_in(note, jobs)}
+        recorded: dict[str, list[Attempt]] = defaultdict(list)
         for record in own:
-            if record.load in attempts:
-                attempts[record.load].append(_attempt(record, notes.log_file(run_id, record.load)))
-        completed = {load: _completed(load, recorded, note) for load, recorded in attempts.items()}
-        tree = Node(run.job, (Attempt(run.state),), children=job_tree(run.job, jobs, completed))
+            recorded[record.load].append(_attempt(record, notes.log_file(run_id, record.load)))
+        attempts = {load: _completed(load, recorded[load], note) for load in loads_in(note, jobs)}
+        tree = Node(run.job, (Attempt(run.state),), children=job_tree(run.job, jobs, attempts))
         return _to_last_record(run, own), tree
 
     def records(self, load: str | None = None, dt: str | None = None) -> list[Record]:
@@ -88,12 +90,13 @@ def _completed(load: str, recorded: list[Attempt], note: RunNote) -> tuple[Attem
 
 def _to_last_record(run: JobRun, records: Sequence[Record]) -> JobRun:
     """A pass that was killed, or is under way, has not noted its end."""
-    next_starts = [*(span.start for span in run.passes[1:]), float("inf")]
-    ends = [_span(record).end for record in records]
-    passes = []
-    for span, next_start in zip(run.passes, next_starts, strict=True):
-        in_time = [end for end in ends if end < next_start]
-        passes.append(TimeSpan(span.start, max([span.end, *in_time])))
+    passes = list(run.passes)
+    starts = [span.start for span in passes]
+    for record in records:
+        end = _span(record).end
+        # A record belongs to the last pass that had begun when it ended.
+        index = max(bisect_right(starts, end) - 1, 0)
+        passes[index] = TimeSpan(starts[index], max(passes[index].end, end))
     return replace(run, passes=tuple(passes))
 
 

@@ -16,6 +16,7 @@ from generator.runs.workspace.deployment import DeployedTarget
 from generator.runs.workspace.runs import POLL_SECONDS
 from generator.runtime import parameters as names
 from generator.runtime import records
+from generator.runtime.errors import has_condition
 from generator.runtime.records import Record, attempts, from_row
 from generator.runtime.settings import Namespace
 from generator.runtime.sql import quoted
@@ -104,7 +105,7 @@ def _rows(client: WorkspaceClient, warehouse_id: str, sql: str, values: dict[str
     if not answer.status or answer.status.state != StatementState.SUCCEEDED:
         error = answer.status.error if answer.status else None
         message = (error and error.message) or "the query was canceled"
-        if "TABLE_OR_VIEW_NOT_FOUND" in message:  # The first load to end creates it.
+        if has_condition(message, "TABLE_OR_VIEW_NOT_FOUND"):  # The first load to end creates it.
             return
         raise Refusal(f"the run records cannot be read: {message.strip().splitlines()[0]}")
     chunk = answer.result

@@ -13,6 +13,7 @@ from generator.runs.flow import ACTIVE, EXCLUDED, SUCCESS
 from generator.runs.parameters import must_be_declared
 from generator.runs.repair import loads_to_rerun
 from generator.runs.runs import JobRun, Node
+from generator.runs.selection import reached
 from generator.runs.workspace.client import reason
 from generator.runs.workspace.deployment import DeployedTarget
 from generator.runs.workspace.runs import POLL_SECONDS, current, get_run, history, start, summary, top_run
@@ -28,8 +29,11 @@ def run_to_repair(deployment: DeployedTarget, run_id: int) -> tuple[JobRun, list
     top = top_run(deployment, run_id)
     run = summary(deployment, top)
     later = history(deployment, [run.job], since=top.start_time)
-    successors = [other for other in later if other.row_audit_id == run.row_audit_id and other.repairs > run.repairs]
-    return [run, *successors][-1], later
+    # A run that stands in for a refused repair keeps the `row_audit_id`, and counts one repair more.
+    for other in reversed(later):
+        if other.row_audit_id == run.row_audit_id and other.repairs > run.repairs:
+            return other, later
+    return run, later
 
 
 def repair_run(
@@ -92,17 +96,9 @@ def _tasks(run: Run, tree: Node, again: Collection[str]) -> list[str]:
     for name, node in nodes.items():
         if any(each.name in again or each.last.state not in (SUCCESS, EXCLUDED) for each in node.walk()):
             chosen.add(name)
-    below = _reached(graph, chosen)
+    below = reached(graph, chosen)
     # Below a chosen task, the closing task and the branches that were not taken are decided again.
     for name in below:
         if name not in nodes or nodes[name].last.state == EXCLUDED:
             chosen.add(name)
-    return sorted(below & _reached(graph.reverse(), chosen))
-
-
-def _reached(graph: "nx.DiGraph[str]", starts: Collection[str]) -> set[str]:
-    """With the starts themselves."""
-    reached: set[str] = set()
-    for layer in nx.bfs_layers(graph, list(starts)):
-        reached.update(layer)
-    return reached
+    return sorted(below & reached(graph.reverse(), chosen))
