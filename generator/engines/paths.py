@@ -12,8 +12,11 @@ def must_exist(path: str) -> list[str]:
     local = re.sub(r"^file:(//)?", "", path)
     if "://" in local:
         return [path]
-    if Path(local).exists():
-        return [local]
-    if found := sorted(glob(local)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
-        return found
-    raise LocalError(f"[PATH_NOT_FOUND] Path does not exist: {path}")
+    found = [local]
+    if not Path(local).exists():
+        found = sorted(glob(local))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    if not found:
+        raise LocalError(f"[PATH_NOT_FOUND] Path does not exist: {path}")
+    if all(file.name.startswith(("_", ".")) and file.is_file() for file in map(Path, found)):
+        raise LocalError(f"{path}: Spark passes over a file whose name starts with `_` or `.`; rename it")
+    return found

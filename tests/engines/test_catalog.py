@@ -247,6 +247,12 @@ def test_files_are_read_as_asked_or_not_at_all(spark, tmp_path):
             spark.read.schema("name string").csv(str(file.with_name(missing))).collect()
 
 
+def test_a_file_that_the_engines_would_pass_over_is_refused(spark, tmp_path):
+    (tmp_path / "_export.csv").write_text("a\n")
+    with pytest.raises(LocalError, match="passes over a file whose name starts with `_`"):
+        run(spark, f"select * from csv.`{tmp_path}/_export.csv`")
+
+
 def test_json_keeps_every_digit_and_every_field(spark, tmp_path):
     file = tmp_path / "a.json"
     file.write_text('[{"n": 12345678901234567890.12},\n {"n": true}, {"n": "x"}]')

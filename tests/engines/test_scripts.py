@@ -93,7 +93,8 @@ def test_nothing_of_a_session_leaks_into_another(engine, spark):
 def test_a_stored_timestamp_and_a_variable_follow_the_sessions_time_zone(spark):
     run(spark, "create table s.moments as select timestamp'2026-01-01 01:00:00Z' as ts")
     run(spark, "declare v = timestamp'2026-01-01 02:00:00Z'", "set timezone = America/Lima")
-    assert run(spark, "select string(ts), year(ts), hour(v) from s.moments") == [("2025-12-31 20:00:00", 2025, 21)]
+    query = "select string(ts), year(ts), hour(v) from s.moments where ts < date'2026-01-01'"
+    assert run(spark, query) == [("2025-12-31 20:00:00", 2025, 21)]
 
 
 def test_functions_outlive_their_session_and_engine(engine, spark):

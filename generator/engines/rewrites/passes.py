@@ -21,6 +21,8 @@ _STARTS_A_QUERY = ("SELECT", "WITH", "VALUES", "FROM", "TABLE")
 #: The statements with one of these words are the only ones that Spark needs rewritten.
 _NOT_IN_SPARK = {"QUALIFY", ":", "IFF", "CHARINDEX", "GETDATE", "TRY_TO_DATE"}
 _DONE_EARLIER = ("with_", "from_", "joins", "laterals", "expressions")
+#: Half of a tree's nodes.
+_NEVER_REWRITTEN = (exp.Identifier, exp.Literal, exp.DataType, exp.Alias, exp.TableAlias, exp.And, exp.Or)
 #: These name their own columns.
 _GENERATORS = re.compile(r"(pos)?explode(_outer)?|inline(_outer)?|stack|json_tuple")
 
@@ -106,7 +108,9 @@ def for_sail(
 ) -> Statement:
     rules = _SAIL
     if time_zone != "UTC":
-        rules = replace(rules, values=[values.in_session_time_zone, *rules.values])
+        rules = replace(
+            rules, values=[values.in_session_time_zone, values.midnight_in_session_time_zone, *rules.values]
+        )
     rewrite = _rewriter(rules, Probe(ask), functions, calls=exp.Expr)
     statement = pipes.without_pipes(statement, query_start(statement) or 0)
     return _rewritten(statement, lambda tree: rewrite(tree, variables))
@@ -151,19 +155,18 @@ def _rewritten(statement: Statement, rewrite: Callable[[exp.Expr], None]) -> Sta
     tree = None if start is None else parse(statement.part(start))
     if start is None or tree is None:
         return statement
-    try:
-        before = write(tree)
-        rewrite(tree)
-        after = write(tree)
-    except (SqlglotError, RecursionError):  # It is beyond sqlglot, and may well not be beyond the engine.
-        return statement
     # sqlglot puts the SELECT first, where Sail needs it.
     starts_with_from = any(at == start or statement.word(at - 1) == "(" for at in statement.places("FROM"))
-    if after == before and not starts_with_from:
+    original = tree.copy()
+    try:
+        rewrite(tree)
+        if tree == original and not starts_with_from:
+            return statement
+        if has_lost_a_value(statement.part(start), write(original, use_up=True)):
+            return statement
+        return statement.edited([(start, len(statement.words), write(tree, use_up=True))])
+    except (SqlglotError, RecursionError):  # It is beyond sqlglot, and may well not be beyond the engine.
         return statement
-    if has_lost_a_value(statement.part(start), before):
-        return statement
-    return statement.edited([(start, len(statement.words), after)])
 
 
 def _apply(rules: _Rules, tree: exp.Expr, probe: Probe) -> None:
@@ -190,10 +193,10 @@ def _apply_to_select(rules: _Rules, select: exp.Select, probe: Probe) -> None:
         rule(select, probe)
     for index, item in enumerate(list(select.expressions)):
         name = _name_of(item)
-        written = name and write(item)
+        written = item.copy() if name else None
         _apply_to_values(rules.values, item, probe)
         item = select.expressions[index]
-        if name and write(item) != written:
+        if name and item != written:
             item.replace(named(item, name))
     conditions = [join.args.get("on") for join in select.args.get("joins") or ()]
     others = [part for part in select.iter_expressions() if part.arg_key not in _DONE_EARLIER]
@@ -205,6 +208,8 @@ def _apply_to_select(rules: _Rules, select: exp.Select, probe: Probe) -> None:
 
 def _apply_to_values(rules: Sequence[_ValueRule], root: exp.Expr, probe: Probe) -> None:
     for node in reversed(list(own_nodes(root))):  # Operands before their operator.
+        if isinstance(node, _NEVER_REWRITTEN):
+            continue
         for rule in rules:
             if replacement := rule(node, probe):
                 node.replace(replacement)

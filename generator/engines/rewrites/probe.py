@@ -5,13 +5,14 @@ from typing import Any
 
 from sqlglot import exp
 
-from generator.engines.rewrites.tree import cast, is_aggregated, write
+from generator.engines.rewrites.tree import cast, function_name, is_aggregated, write
 
 #: The name and type of each of a query's columns.
 Fields = list[tuple[str, str]]
 #: What has columns in scope.
 READERS = (exp.Select, exp.Update, exp.Delete, exp.Merge)
 
+_DIGITS_OF_INT = 10
 #: An expression of typed nulls has the same type in every session, so it is asked for once.
 _types: dict[str, str | None] = {}
 
@@ -27,12 +28,13 @@ class Probe:
         self._ask = ask
         self._answers: dict[str, Fields | Exception] = {}
         self._inputs: dict[tuple[int, str], tuple[exp.Expr, Fields]] = {}
+        self._named_queries: dict[int, tuple[exp.CTE, str]] = {}
 
     def fields(self, query: exp.Expr, place: exp.Expr | None = None) -> Fields:
         """Of a query that stands at `place`, or where it is. Raises the engine's own error."""
         text = write(query)
         if named := _named_queries_for(query, place or query):
-            text = f"WITH {', '.join(map(write, named))} SELECT * FROM ({text})"
+            text = f"WITH {', '.join(map(self._text_of, named))} SELECT * FROM ({text})"
         if text not in self._answers:
             try:
                 self._answers[text] = self._ask(text)
@@ -85,6 +87,10 @@ class Probe:
         value = value.unnest() if isinstance(value, exp.Paren) else value
         if value.is_string:
             return "string"
+        if value.is_int and len(str(value.to_py())) < _DIGITS_OF_INT:
+            return "int"
+        if function_name(value) == "raise_error":
+            return "void"
         if isinstance(value, exp.Column):
             return self._column_type(value)
         if isinstance(value, exp.Query):
@@ -99,6 +105,12 @@ class Probe:
             except Exception:
                 _types[text] = None
         return _types[text]
+
+    def _text_of(self, named: exp.CTE) -> str:
+        """It is rewritten before any query that uses it, and so is written out only once."""
+        if id(named) not in self._named_queries:
+            self._named_queries[id(named)] = named, write(named)
+        return self._named_queries[id(named)][1]
 
     def _of_nulls(self, value: exp.Expr) -> exp.Expr | None:
         """A copy that needs no table: it has a typed null in place of each column."""

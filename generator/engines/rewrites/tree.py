@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sqlglot import ErrorLevel, exp, parse_one
+from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import SqlglotError
 
 from generator.sql.editable import Replacement, Statement
 from generator.sql.lexer import Tokens
 
-DIALECT = "databricks"
+_DIALECT = Databricks()
 #: After a call, this comment has sqlglot keep the function's name and arguments.
 _PLAIN_CALL = ") /* sqlglot.anonymous */"
 #: Stands after a text while it is edited, since a statement drops the comment at its end.
@@ -35,7 +36,7 @@ def parse(text: str) -> exp.Expr | None:
     """None if sqlglot cannot read the text."""
     statement = Statement(f"{text}\n{_END}")
     try:
-        tree = parse_one(statement.edited(_disguises(statement)).text.removesuffix(_END), read=DIALECT)
+        tree = parse_one(statement.edited(_disguises(statement)).text.removesuffix(_END), read=_DIALECT)
     except (SqlglotError, RecursionError):
         return None
     for call in tree.find_all(exp.Anonymous):
@@ -44,8 +45,11 @@ def parse(text: str) -> exp.Expr | None:
     return tree
 
 
-def write(node: exp.Expr) -> str:
-    text = node.sql(DIALECT, comments=False, normalize_functions=False, unsupported_level=ErrorLevel.RAISE)
+def write(node: exp.Expr, use_up: bool = False) -> str:
+    """sqlglot changes a tree as it writes it, so it takes a copy unless the tree may be used up."""
+    text = node.sql(
+        _DIALECT, copy=not use_up, comments=False, normalize_functions=False, unsupported_level=ErrorLevel.RAISE
+    )
     return _HIDDEN.sub(lambda hidden: bytes.fromhex(hidden[1] or hidden[2]).decode(errors="surrogatepass"), text)
 
 

@@ -31,6 +31,7 @@ _SAIL_FUNCTIONS = {
     ("string", 1): "CAST(:a AS STRING)",
 }
 _TAKE_TEXT = re.compile(r"concat_ws|left|right|length|[lr]pad|replace|split(_part)?|regexp_\w+|upper|lower|instr|md5")
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
 _DAY_OF_WEEK = ("dow", "dayofweek")
 
 
@@ -151,6 +152,18 @@ def in_session_time_zone(node: exp.Expr, probe: Probe) -> exp.Expr | None:
     is_operand = isinstance(node.parent, exp.Func | exp.Paren | exp.Add | exp.Sub | exp.DPipe)
     if comes_in_utc and is_operand and not node.is_star and probe.type_of(node) == "timestamp":
         return cast(node, "timestamp")
+    return None
+
+
+def midnight_in_session_time_zone(node: exp.Expr, probe: Probe) -> exp.Expr | None:
+    """Compared with a timestamp, a date stands for its midnight, which Sail would take in UTC."""
+    if not isinstance(node, _COMPARISONS) or isinstance(node.parent, exp.Update):  # There, `=` assigns.
+        return None
+    operands = list(node.iter_expressions())
+    kinds = [probe.type_of(operand) for operand in operands]
+    for operand, kind in zip(operands, kinds, strict=True):
+        if kind == "date" and "timestamp" in kinds:
+            operand.replace(cast(operand, "timestamp"))
     return None
 
 
