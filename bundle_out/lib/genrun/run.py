@@ -77,7 +77,8 @@ class Run:
         with self.step(SETUP, f"requires {load}"):
             deadline = time.monotonic() + wait_seconds
             while not self._journal.has_succeeded(load=load, dt=self.dt):
-                if (left := deadline - time.monotonic()) <= 0:
+                left = deadline - time.monotonic()
+                if left <= 0:
                     waited = f" within {wait_seconds:g} s" if wait_seconds else ""
                     raise RunError(f"`{load}` has not succeeded for dt {self.dt}{waited}; run it for that dt first")
                 for _ in range(POLL_SECONDS):  # Short sleeps let a cancellation through.
@@ -137,7 +138,8 @@ class Run:
     def checked(self, rows: DataFrame, table: str | None = None) -> DataFrame:
         """Applies a table's expectations to these rows, and returns those that are not quarantined."""
         table = self._own(table)
-        if not (expected := self._expected.get(_key(table))):
+        expected = self._expected.get(_key(table))
+        if not expected:
             return rows
         with self.step(EXPECTATIONS, table):
             self._unchecked.discard(_key(table))

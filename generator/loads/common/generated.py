@@ -129,7 +129,8 @@ def warn(scope: Scope, code: Code, message: str, *path: str | int) -> None:
 
 
 def named(scope: Scope, name: str, kinds: tuple[type[K], ...], *path: str | int) -> K:
-    if (found := scope.find(name, kinds, *path)) is None:
+    found = scope.find(name, kinds, *path)
+    if found is None:
         raise Unresolved
     return found
 

@@ -65,7 +65,8 @@ class Deletes(GeneratedKind):
         return stage
 
     def key(self, scope: Scope) -> tuple[str, ...]:
-        if not (key := self.deletes.key or self.stage(scope).stage.key):
+        key = self.deletes.key or self.stage(scope).stage.key
+        if not key:
             refuse(scope, f"`{self.deletes.source}` has no `key`; give it one, or give one here", "deletes", "source")
         return key
 

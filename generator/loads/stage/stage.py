@@ -36,7 +36,8 @@ _SOURCES = ("csv", "json", "parquet", "table", "query", "jdbc")
 
 
 def _time_zone(name: str) -> str:
-    if name not in (known := available_timezones()):
+    known = available_timezones()
+    if name not in known:
         raise ValueError(f"unknown time zone `{name}`{suggest(name, known)}")
     return name
 

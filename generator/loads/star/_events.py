@@ -65,7 +65,8 @@ class Events:
 
     @property
     def needed_joins(self) -> list[Join]:
-        return [join for join in self.joins if join.required or any(each.join is join for each in self.used.values())]
+        used = {each.join.alias for each in self.used.values() if each.join}
+        return [join for join in self.joins if join.required or join.alias in used]
 
 
 def events_of(scope: Scope, source: Link | Bridge, satellites: Sequence[str]) -> Events:

@@ -76,7 +76,7 @@ class Bridge(GeneratedKind):
             else:
                 link, own = None, {parent.entity: Role.of(parent)}
             if link in route.links:
-                advice = "; a link's satellite is a step in place of its link" * bool(sat)
+                advice = "; a link's satellite is a step in place of its link" if sat else ""
                 refuse(scope, f"the path has passed `{parent.name}` already{advice}", *at)
             joins = _joins(scope, step, own, route.roles, *at)
             if not joins and (index or not link):
@@ -97,9 +97,12 @@ class Bridge(GeneratedKind):
 
     def generate(self, scope: Scope) -> Program:
         route = self.route(scope)
+        hash_keys = []
+        for hop in route.hops:
+            hash_keys += [(name, "string") for name in hop.columns]
         return self.program(
             scope,
-            [*((name, "string") for hop in route.hops for name in hop.columns), *VALIDITY],
+            [*hash_keys, *VALIDITY],
             {"path": [link.hash_key for link in route.links]},
             "derive",
             self.paths(scope, route),
@@ -110,7 +113,8 @@ class Bridge(GeneratedKind):
 
 def _joins(scope: Scope, step: Step, own: dict[str, Role], reached: dict[str, Role], *at: str | int) -> dict[str, str]:
     joins = {}
-    for name, earlier in ({name: name for name in own if name in reached} | step.join).items():
+    named_alike = {name: name for name in own if name in reached}
+    for name, earlier in (named_alike | step.join).items():
         for role, known in ((name, own), (earlier, reached)):
             if role not in known:
                 refuse(scope, f"unknown role `{role}`{suggest(role, known)}", *at, "join", name)

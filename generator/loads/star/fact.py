@@ -94,7 +94,8 @@ class Fact(GeneratedKind):
         values = {name: _value(scope, events, name, column) for name, column in settings.columns.items()}
         check_two_sources(scope, events, settings.columns)
         lookups = [_lookup(scope, events, each, index) for index, each in enumerate(settings.dimensions)]
-        types = [*((each.column, "string") for each in lookups), *((n, c.type) for n, c in settings.columns.items())]
+        types = [(lookup.column, "string") for lookup in lookups]
+        types += [(name, column.type) for name, column in settings.columns.items()]
         require(scope, settings.grain, dict(types), self.name, "fact", "grain")
         if settings.at:
             require(scope, [settings.at], settings.columns, self.name, "fact", "at")
@@ -102,8 +103,10 @@ class Fact(GeneratedKind):
                 refuse(scope, f"`{settings.at}` is neither a date nor a timestamp", "fact", "at")
         read: list[Kind] = [source]
         paths = None
-        if isinstance(source, Bridge) and (route := self._without_members(scope, source, lookups)):
-            paths, read = source.paths(scope, route).text, [*route.loads]
+        if isinstance(source, Bridge):
+            shorter = self._without_members(scope, source, lookups)
+            if shorter:  # The bridge's table lacks some of these paths, so the fact works them out itself.
+                paths, read = source.paths(scope, shorter).text, [*shorter.loads]
         read += [join.load for join in events.needed_joins]
         for lookup in lookups:
             read += [lookup.dimension, *lookup.satellites]

@@ -1,5 +1,6 @@
 """`link`: a row for each combination of business keys, from the delivery that first held it."""
 
+from itertools import chain
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
@@ -92,7 +93,8 @@ class Link(GeneratedKind):
         scope, roles = self.own(scope), {}
         for index, each in enumerate(self.link.hubs):
             hub = named(scope, each.hub, (Hub,), "link", "hubs", index)
-            if (name := each.role or hub.entity) in roles:
+            name = each.role or hub.entity
+            if name in roles:
                 refuse(scope, f"two hubs have the role `{name}`; give each a `role` and a `key`", "link", "hubs", index)
             roles[name] = Role(name, hub, f"hk_{name}" if each.role else hub.hash_key, each.optional)
         if all(role.optional for role in roles.values()):
@@ -123,7 +125,7 @@ class Link(GeneratedKind):
         if len(values) < len(own_names):
             refuse(scope, "each column of the link needs a column of its own in the stage", *at, "columns")
         given = " AND ".join(is_given(keys[name]) for name, role in roles.items() if not role.optional)
-        whole = [*(value for key in keys.values() for value in key), *parts]
+        whole = list(chain(*keys.values(), parts))
         return Relationship(stage, keys, whole, dict(zip(own_names, values, strict=True)), given)
 
     def own_types(self, scope: Scope) -> dict[str, str]:

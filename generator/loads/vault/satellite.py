@@ -4,15 +4,15 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, model_validator
 
-from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import suggest
 from generator.loads.common.columns import ColumnNames, distinct
-from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of, warn
+from generator.loads.common.generated import GeneratedKind, hashing, named, refuse, tables_of
 from generator.loads.common.program import Output, Program
 from generator.loads.common.scope import Scope
 from generator.loads.stage._absences import set_aside
 from generator.loads.stage.deletes import Deletes
 from generator.loads.stage.stage import Stage
+from generator.loads.vault._groups import check_groups
 from generator.loads.vault.hub import Hub, column_names
 from generator.loads.vault.link import Link, Relationship, warn_unless_fed
 from generator.model.hashing import Profile, Value, is_given
@@ -73,7 +73,9 @@ class Layout(NamedTuple):
 
     @property
     def sequence(self) -> list[tuple[str, str]]:
-        return [("load_seq", self.stage.types[name])] if (name := self.stage.stage.sequence) else []
+        """The column that stores the stage's sequence, with its type, if there is one."""
+        name = self.stage.stage.sequence
+        return [("load_seq", self.stage.types[name])] if name else []
 
     @property
     def follows_source(self) -> bool:
@@ -83,15 +85,15 @@ class Layout(NamedTuple):
     @property
     def may_get_partial_groups(self) -> bool:
         """Whether a delivery may hold only those rows of a multi-active group that have changed."""
-        return self._is_group_in_doubt and self.stage.stage.delivery == "increment"
+        return self.is_group_in_doubt and self.stage.stage.delivery == "increment"
 
     @property
     def may_sequence_rows(self) -> bool:
         """Whether each row of a snapshot's multi-active group may have a sequence of its own."""
-        return self._is_group_in_doubt and self.stage.stage.delivery == "snapshot" and bool(self.sequence)
+        return self.is_group_in_doubt and self.stage.stage.delivery == "snapshot" and bool(self.sequence)
 
     @property
-    def _is_group_in_doubt(self) -> bool:
+    def is_group_in_doubt(self) -> bool:
         return bool(self.load.satellite.multi_active) and not self.load.satellite.whole_groups
 
     def view(self, scope: Scope, suffix: str) -> str:
@@ -141,9 +143,10 @@ class Satellite(GeneratedKind):
             "multi_active": settings.multi_active,
             "sequence": sat.stage.stage.sequence,
         }
+        if sat.is_group_in_doubt:
+            check_groups(scope, sat.stage, settings.multi_active)
         aside = None
         if settings.multi_active:
-            self._check_groups(scope, sat)
             aside = set_aside(self, scope, sat.stage, key_names)
         notice = None
         # A group's sequence may go back just because its newest row has left.
@@ -186,30 +189,6 @@ class Satellite(GeneratedKind):
             member=Profile().hashdiff({name: stored[name] for name in children}),
         )
 
-    def _check_groups(self, scope: Scope, sat: Layout) -> None:
-        """A group replaces the one before it, so a delivery of only some of its rows would lose the others."""
-        stage, children, at = sat.stage, ", ".join(self.satellite.multi_active), ("satellite", "multi_active")
-        by_row = f"use a link with `dependent_keys: [{children}]` and a plain satellite on it"
-        if sat.follows_source and not self.satellite.whole_groups:
-            message = (
-                f"each value of `{stage.stage.sequence}` would start a group that replaces a key's rows. If rows "
-                f"change one by one, {by_row}; if the rows of a group share that value, set `whole_groups: true`"
-            )
-            refuse(scope, message, *at)
-        if sat.may_sequence_rows:
-            message = (
-                f"a key's rows in a snapshot of `{stage.name}` count as one group, whatever their "
-                f"`{stage.stage.sequence}`, unless one has several versions. If each value of it starts a group of "
-                f"its own, set `whole_groups: true`; if rows change one by one, {by_row}"
-            )
-            warn(scope, Code.PARTIAL_GROUPS, message, *at)
-        if sat.may_get_partial_groups:
-            message = (
-                f"`{stage.name}` delivers increments, and the load fails if one lacks a row that its key had. If they "
-                f"hold only changed rows, {by_row}; if they hold all rows of a key, set `whole_groups: true`"
-            )
-            warn(scope, Code.PARTIAL_GROUPS, message, *at)
-
     def _hub_key(self, scope: Scope, hub: Hub, stage: Stage) -> list[Value]:
         if self.satellite.driving_key:
             refuse(scope, f"`{hub.name}` is a hub, and only a link has a driving key", "satellite", "driving_key")
@@ -239,8 +218,12 @@ class Satellite(GeneratedKind):
                 message = f"`{name}` does not name one role or dependent key of `{link.name}`{suggest(name, parts)}"
                 refuse(scope, message, "satellite", "driving_key", index)
             driving.append(name.lower() if name.lower() in parts else matches[0])
-        column = roles[driving[0]].column if len(driving) == 1 and driving[0] in roles else "hk_driving"
-        return column, [value for name in driving for value in parts[name]]
+        key: list[Value] = []
+        for name in driving:
+            key += parts[name]
+        if len(driving) == 1 and driving[0] in roles:  # Its hash is then that hub's own key.
+            return roles[driving[0]].column, key
+        return "hk_driving", key
 
     def _payload(self, scope: Scope, stage: Stage, key: list[Value]) -> dict[str, Value]:
         names = self.satellite.columns
