@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from generator.diagnostics.codes import Code
-from generator.jobs.references import has_bundle_reference
+from generator.jobs.references import dynamic_values, has_bundle_reference, mentions_secret
 from generator.loads.common.columns import Unresolved
 from generator.loads.common.generated import refuse
 from generator.loads.common.program import Address, Reading
@@ -142,8 +142,8 @@ class Jdbc(Settings):
         for name, value in self._options().items():
             path = ("options", name) if name in self.options else (name,)
             if not SECRET.fullmatch(value) and _CREDENTIAL.search(name):
-                raise Invalid(f"`{name}` {advice}", *path)
-            if not SECRET.fullmatch(value) and "{{" in value:
+                raise Invalid(f"`{name}` {advice}", *path, code=Code.SECRET_IN_CLEAR)
+            if not SECRET.fullmatch(value) and (mentions_secret(value) or dynamic_values(value)):
                 raise Invalid("a secret is the whole value, written {{secrets/SCOPE/KEY}}", *path)
         return self
 
