@@ -80,7 +80,7 @@ def test_a_float_must_give_back_the_digits_that_were_delivered(spark):
     singles = [f"{single(chance.uniform(-1, 1) * 10.0 ** chance.randint(-30, 6)):.9g}" for _ in range(200)]
     in_both = ["0.1", "-0.0", "0e400", "16777216", "3.4028235E38", "1.5000000000000000000000", "1e-5", *singles]
     only_double = ["16777217", "1234567.89", "0.123456789", "1e39", "1e-50", "9007199254740991", "0.30000000000000004"]
-    in_neither = ["9007199254740993", "9007199254740993.0", "12345678901234567.89", "1e400", "1e-400"]
+    in_neither = ["9007199254740993", "9007199254740993.0", "0.123456789012345678", "1e400", "1e-400"]
     both = [parsed("v", kind, Notation()) for kind in ("double", "float")]
     assert evaluate(spark, in_both + only_double + in_neither, *both) == [
         *((float(text), single(text)) for text in in_both),
@@ -128,6 +128,7 @@ def test_other_typed_values(spark):
         ("float", "0.1", "decimal(9,2)", Decimal("0.1")),
         ("decimal(38,2)", "12345678901234567.89", "double", None),
         ("decimal(38,18)", "0.1", "double", 0.1),
+        ("decimal(20,18)", "0.123456789012345678", "double", None),
         ("boolean", "true", "int", 1),
         ("string", " 1.50 ", "decimal(9,1)", Decimal("1.5")),
         ("string", "1.55", "decimal(9,1)", None),
@@ -184,6 +185,13 @@ def test_a_nested_value_has_one_text_on_every_engine(spark):
         '"list":[[{"x":1},null],null],"by":{"1":["x",null]}}'
     )
     assert json.loads(text)["big"] == 12345678.5
+
+
+def test_only_a_widening_that_delta_has_is_tried():
+    assert widened_for("bigint", "decimal(3,1)") == "decimal(21,1)"
+    assert widened_for("decimal(38,0)", "decimal(3,1)") is None
+    assert widened_for("float", "int") == "double"
+    assert widened_for("float", "bigint") is None
 
 
 def test_a_type_holds_another_only_if_its_extremes_fit():

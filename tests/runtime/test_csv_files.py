@@ -27,6 +27,7 @@ def read(text, **layout):
         ("id,n\n1,5\nTotal,5\n", {"footer_rows": 1}, [["1", "5"]]),
         ('Title\nid,n\n1,5\n\n1 row of 5" disks\n\n,\n', {"title_rows": 1, "footer_rows": 2}, [["1", "5"]]),
         ("id,n\nTotal,0", {"footer_rows": 1}, []),
+        ("id n note\n1  x\n", {"delimiter": " "}, [["1", "", "x"]]),
     ],
 )
 def test_settings_give_the_values(text, layout, rows):
@@ -47,6 +48,10 @@ def test_a_fault_is_given_with_its_line_and_is_never_left_to_the_engine(text, me
     with pytest.raises(RunError, match=message):
         read(text)
     assert not is_plain(io.BytesIO(text.encode()), CsvLayout(), 2)
+
+
+def test_bytes_that_are_not_utf_8_are_never_left_to_the_engine():
+    assert not is_plain(io.BytesIO("id,name\n1,Zoë\n".encode("cp1252")), CsvLayout(), 2)
 
 
 def test_an_open_quote_does_not_take_in_the_rest_of_the_file(monkeypatch):

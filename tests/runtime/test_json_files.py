@@ -47,6 +47,22 @@ def test_numbers_keep_their_digits_and_keys_their_order():
     assert read("[]\n") == []
 
 
+def test_records_of_more_shapes_than_are_remembered(monkeypatch):
+    monkeypatch.setattr(json_files, "_MOST_SHAPES", 2)
+    text = '{"id": 1, "v": 2}{"v": 3, "id": 4}{"x": 0, "id": 5}{"id": 6, "v": 7}'
+    assert read(text) == [["1", "2"], ["4", "3"], ["5", None], ["6", "7"]]
+
+
+def test_an_open_string_does_not_take_in_the_rest_of_the_file(monkeypatch):
+    monkeypatch.setattr(json_files, "_CHUNK", 8)
+    monkeypatch.setattr(json_files, "LONGEST_RECORD", 100)
+    content = io.BytesIO(b'{"id": "' + b"x" * 100_000)
+    monkeypatch.setattr(content, "close", lambda: None)
+    with pytest.raises(RunError, match="line 1: Unterminated string"):
+        list(json_files.records("f.json", content, Fields({"id": "id"}), array=False))
+    assert content.tell() < 50_000
+
+
 def test_a_number_is_no_text_in_the_notation_of_the_stage():
     assert read('{"id": 1.234, "v": 1.5}{"id": "1.234"}', decimal_marks={"id": ","}) == [
         ["1,234", "1.5"],

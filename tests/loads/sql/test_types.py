@@ -33,7 +33,7 @@ def test_columns_are_widened_and_added_in_place(workdir, local):
 @pytest.mark.engine
 def test_where_no_type_holds_both_each_value_must_be_exact(workdir, local):
     first = "1 as id, 1L as n, date'2026-03-01' as day, 'a' as text"
-    names = ["merge_exact", "merge_half", "slice_noon", "merge_keys", "slice_postcode", "merge_broken"]
+    names = ["merge_exact", "merge_half", "slice_noon", "merge_keys", "slice_postcode", "merge_broken", "slice_broken"]
     define(workdir, loads(**dict.fromkeys(names, first), slice_struct="named_struct('a', 1, 'b', 2) as s"))
     local.run()
     define(
@@ -43,6 +43,7 @@ def test_where_no_type_holds_both_each_value_must_be_exact(workdir, local):
             slice_postcode="'01067' as n",
             merge_broken="3000000000 as id, cast(concat('x', id) as bigint) as n from range(1)",
             merge_half="3000000000 as id, 2.5D as n, 1 as extra",
+            slice_broken="cast(concat('x', id) as bigint) as extra from range(1)",
             slice_noon="timestamp'2026-03-02 12:00:00' as day",
             merge_keys="explode(array('7', '7.0')) as id",
             slice_struct="named_struct('b', 2, 'a', 1) as s",
@@ -54,12 +55,13 @@ def test_where_no_type_holds_both_each_value_must_be_exact(workdir, local):
         slice_noon='stores `day` as date, and the rows have timestamp, of which "2026-03-02 12:00:00"',
         slice_postcode='the rows have string, of which "01067" would not be kept exactly',
         merge_broken="x0",
+        slice_broken="x0",
         merge_keys="2 rows have the key id = 7",
         slice_struct="stores `s` as struct<`a`:int,`b`:int>",
     )
     assert texts(local, "select * from v.merge_exact") == ["1 2 03-02 1.0E7"]
-    for failed in ("merge_half", "merge_broken"):
-        columns = [row[:2] for row in local.rows(f"describe v.{failed}")]
+    for failed in ("merge_half", "merge_broken", "slice_broken"):
+        columns = [row[:2] for row in local.rows(f"describe v.{failed}") if row[0] != "dt"]
         assert columns == [("id", "int"), ("n", "bigint"), ("day", "date"), ("text", "string")]
 
 

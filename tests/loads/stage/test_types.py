@@ -14,6 +14,8 @@ def test_a_typed_or_derived_value_is_not_rounded(workdir, local):
         cents: {stage: {query: "select 0.0049 as rate", columns: {rate: "decimal(10,2)"}}}
         noon: {stage: {query: "select timestamp'2026-03-01 12:00:00' as day", columns: {day: date}}}
         third: {stage: {query: "select 1 as n", columns: {n: int, part: {type: "decimal(5,2)", sql: n / 3}}}}
+        bytes: {stage: {query: "select X'FF' as text", columns: {text: string}}}
+        texts: {stage: {query: "select 'NaN' as n, ' a' as bytes", columns: {n: double, bytes: binary}}}
         exact:
           stage:
             query: select 1.5000 as rate, 1e2D as n, 20260301 as day, named_struct('a', 1.50, 'b', nullif(1, 1)) as more
@@ -31,10 +33,20 @@ def test_a_typed_or_derived_value_is_not_rounded(workdir, local):
         local.attempt(),
         cents='the query: "0.0049" in the column `rate` is no decimal(10,2)',
         noon='"2026-03-01 12:00:00" in the column `day` is no date',
+        bytes='"FF" in the column `text` is no string',
         third='"0.3333333333333333" in the column `part` is no decimal(5,2)',
         fct='"10.755" in the column `amount` is no decimal(9,2)',
     )
     assert texts(local, "select rate, n, day, more, part from v.exact") == ['1.50 100 03-01 {"a":1.50,"b":null} 33.33']
+    assert texts(local, "select n, hex(bytes) as bytes from v.texts") == ["nan 2061"]
+
+
+def test_the_marks_of_a_json_source_are_for_values_in_quotes(workdir, local):
+    workdir.write({"a.json": '{"n": 1.234}{"n": "1.234"}{"n": "1,5"}'}, "in")
+    source = "json: {path: in/a.json, decimal: ',', thousands: '.'}"
+    define(workdir, f"stg: {{stage: {{{source}, columns: {{n: 'decimal(9,3)'}}}}}}")
+    local.run()
+    assert texts(local, "select n from v.stg") == ["1.234", "1.500", "1234.000"]
 
 
 def test_parquet_files_of_different_types_are_each_converted(workdir, local, spark):
