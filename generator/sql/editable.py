@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from generator.runtime.sql import name_parts
+from generator.sql.blanks import Edit, edited
 from generator.sql.heads import Head, head_of
 from generator.sql.lexer import Tokens
 from generator.sql.tables import TablePlace, table_places
@@ -91,10 +92,11 @@ class Statement:
         return self.text[self.tokens.starts[indexes[0]] : self.tokens.ends[indexes[-1]]]
 
     def edited(self, replacements: Iterable[Replacement]) -> "Statement":
-        text = self.text
-        for first, after, new in sorted(replacements, reverse=True):
-            text = text[: self.tokens.starts[first]] + new + text[self.tokens.ends[after - 1] :]
-        return self if text == self.text else Statement(text)
+        starts, ends = self.tokens.starts, self.tokens.ends
+        edits = [Edit(starts[first], ends[after - 1], plain=new) for first, after, new in replacements]
+        if not edits:
+            return self
+        return Statement(edited(self.text, 0, len(self.text), edits).text)
 
     def name_at(self, first: int) -> Mention | None:
         """A dotted name, or an IDENTIFIER of strings. One that is computed in another way has no parts."""

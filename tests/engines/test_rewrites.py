@@ -192,6 +192,10 @@ def test_a_random_value_is_not_drawn_twice(session):
         session.sql("select rand() as r from o qualify rank() over (order by r) = 1")
 
 
+def test_a_query_on_which_sqlglot_would_never_end_is_left_as_it_is():
+    assert parse("select 1 from t" + "".join(f" join t{number}" for number in range(40))) is None
+
+
 def test_a_part_that_sqlglot_drops_is_noticed():
     kept = "select nvl(a, 'x') from t limit 3"
     assert not has_lost_a_value(kept, write(parse(kept)))

@@ -8,12 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from sqlglot import ErrorLevel, exp, parse_one
+from sqlglot import ErrorLevel, exp
 from sqlglot.dialects.databricks import Databricks
-from sqlglot.errors import SqlglotError
 
+from generator.sql import parser
 from generator.sql.editable import Replacement, Statement
-from generator.sql.lexer import Tokens
+from generator.sql.lexer import BadSql, Tokens
 
 _DIALECT = Databricks()
 #: After a call, this comment has sqlglot keep the function's name and arguments.
@@ -36,8 +36,10 @@ def parse(text: str) -> exp.Expr | None:
     """None if sqlglot cannot read the text."""
     statement = Statement(f"{text}\n{_END}")
     try:
-        tree = parse_one(statement.edited(_disguises(statement)).text.removesuffix(_END), read=_DIALECT)
-    except (SqlglotError, RecursionError):
+        tree = parser.parse(statement.edited(_disguises(statement)).text.removesuffix(_END))
+    except (BadSql, parser.GaveUp):
+        return None
+    if tree is None:
         return None
     for call in tree.find_all(exp.Anonymous):
         if function_name(call) in _TAKE_A_UNIT and len(call.expressions) == 3:
