@@ -239,8 +239,9 @@ class _Reader:
         """Tables that qualify a column or that only the parser saw, and calls of the project's functions."""
         tokens = self.tokens
         taken = {place.first for place in places}
+        spellings = {table.parts for table in tables}
         for first in self._dotted_names(piece, dots=2):
-            if first not in taken and (qualifier := self._qualifier(first, tables)):
+            if first not in taken and (qualifier := self._qualifier(first, spellings)):
                 yield qualifier
         for word in further:
             for index in tokens.places(word, piece.first, piece.after):
@@ -251,13 +252,13 @@ class _Reader:
             if self._last_part(index) in self.functions and first not in taken:
                 yield self._placed(tokens.name_at(first)[0], first, index + 1)._replace(role="called")
 
-    def _qualifier(self, first: int, tables: list[Name]) -> Name | None:
+    def _qualifier(self, first: int, tables: Collection[tuple[str, ...]]) -> Name | None:
         """In `staging.a.id` it is `staging.a`, if the statement has that table. Else `a.id` is a field of `staging`."""
         parts, _ = self.tokens.name_at(first)
         for length in (3, 2):
             wanted = [part.lower() for part in parts[:length]]
             for table in tables:
-                named = [part.lower() for part in table.parts]
+                named = [part.lower() for part in table]
                 shared = min(len(named), length)
                 if len(parts) > length and shared and named[-shared:] == wanted[-shared:]:
                     return self._placed(parts[:length], first, first + 2 * length - 1)._replace(role="qualifier")

@@ -98,7 +98,7 @@ class Checked:
         tokens, edits = self._tokens, []
         for colon in filter(tokens.is_parameter, tokens.places(":", span.first, span.after)):
             edits.append(Edit(tokens.starts[colon], tokens.ends[colon + 1], plain="'1'"))
-        if "$$" in tokens.code:
+        if "$$" in tokens.code[tokens.starts[span.first] : tokens.ends[span.after - 1]]:
             for index in range(span.first, span.after):
                 if tokens.word(index).startswith("$$"):
                     lines = "\n" * tokens.word(index).count("\n")

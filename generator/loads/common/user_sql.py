@@ -22,6 +22,7 @@ class UserSql:
         """`infer` is None where the user cannot opt out of having the SQL read."""
         self.scope, self.text, self.path, self.infer = scope, text, path, infer is not False
         self.names = NameResolver(scope)
+        self._counted = 0, 1
         self.statements = self._read(can_opt_out=infer is True)
 
     def _read(self, can_opt_out: bool) -> list[Outline]:
@@ -45,7 +46,14 @@ class UserSql:
 
     def _line(self, offset: int) -> int:
         # Our own last line of an expression is no line of the user's file.
-        return self.text.count("\n", 0, min(offset, len(self.text) - len(_AFTER_EXPRESSION))) + 1
+        offset = max(0, min(offset, len(self.text) - len(_AFTER_EXPRESSION)))
+        # Offsets mostly rise, so counting on from the last keeps a long script from costing its length squared.
+        last_offset, line = self._counted
+        if offset < last_offset:
+            last_offset, line = 0, 1
+        line += self.text.count("\n", last_offset, offset)
+        self._counted = offset, line
+        return line
 
     def problem(self, code: Code, message: str, offset: int, warning: bool = False) -> None:
         self.scope.around.report.at(self.place(offset), code, message, warning)
@@ -75,12 +83,15 @@ class UserSql:
             if not self.infer and name not in self.scope.known_parameters:
                 continue  # It may be some syntax that we do not know.
             self.scope.parameter(name, *self.path, line=self._line(start))
-            names_a_table = any(table.start <= start < table.end for table in statement.names)
-            if in_definition or (is_view and not names_a_table):
+            if in_definition or (is_view and not _is_in_a_name(start, statement)):
                 message = f"Databricks takes no parameter (`:{name}`) in a view or in DDL"
                 self.problem(Code.MISPLACED_PARAMETER, f"{message}; store a table, or use a separate INSERT", start)
             edits.append(Edit(start, start + len(name) + 1, f":{name}"))
         return edits
+
+
+def _is_in_a_name(offset: int, statement: Outline) -> bool:
+    return any(name.start <= offset < name.end for name in statement.names)
 
 
 def addresses_with_role(statement: Outline, scope: Scope, *roles: str) -> list[Address]:
