@@ -55,7 +55,9 @@ class SqlLoad(TableKind):
         if not self.store and not is_query and sql.statements[-1].kind == "query":
             message = "a script throws this result away; make it one query, INSERT it, or state `store: script`"
             sql.problem(Code.RESULT_THROWN_AWAY, message, sql.statements[-1].opening)
-        if store != "view":  # A load may read its own table. A view may not.
+        if store == "view":
+            _check_outlives_session(sql)
+        else:  # A load may read its own table. A view may not.
             sql.names.made.update(output.address for output in self.outputs(scope) if _is_own(output, scope))
         statements = tuple(_compiled(sql, statement, store) for statement in sql.statements)
         if store == "view" and Input(str(scope.table)) in sql.inputs:
@@ -76,7 +78,7 @@ class SqlLoad(TableKind):
         *before, last = statements
         if before and self.store == "script":
             return False
-        return last.kind == "query" and all(statement.kind == "setup" for statement in before)
+        return last.kind == "query" and all(statement.kind in ("setup", "temporary") for statement in before)
 
     def _check_settings(self, store: str, is_query: bool, scope: Scope) -> None:
         if not is_query and store != "script":
@@ -100,6 +102,13 @@ class SqlLoad(TableKind):
             if table and self.expect[index].input and table not in inputs:
                 message = f"this SQL does not read `{table.name}`, so the rule would never be checked"
                 scope.problem(Code.INVALID_EXPECTATION, message, "expect", index)
+
+
+def _check_outlives_session(view: UserSql) -> None:
+    for statement in view.statements:
+        if statement.kind == "temporary":
+            message = "a view cannot use something temporary; write it as a CTE, or store a table"
+            view.problem(Code.INVALID_SQL, message, statement.opening)
 
 
 def _is_own(output: Output, scope: Scope) -> bool:

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from generator.sql.lexer import Tokens
 
-#: A `setup` statement changes only the session, and so may stand before a load's query.
-StatementKind = Literal["query", "change", "definition", "setup", "other"]
+#: `setup` and `temporary` statements change only the session, and so may stand before a load's query.
+StatementKind = Literal["query", "change", "definition", "temporary", "setup", "other"]
 Role = Literal[
     "read",
     "written",
@@ -49,8 +49,8 @@ _ABOUT = r"(COMMENT|(UN)?SET TAG) ON"
 _HEADS: tuple[tuple[str, StatementKind, Role | None, bool], ...] = (
     (r"(?=(SELECT|WITH|FROM|VALUES|TABLE|\() )", "query", None, True),
     (r"(?=(INSERT|MERGE|UPDATE|DELETE) )", "change", None, True),
-    (rf"{_CREATE}{_TEMPORARY}{_TABLE}{_IF}", "definition", "temporary", True),
-    (rf"{_CREATE}{_TEMPORARY} FUNCTION", "definition", None, True),
+    (rf"{_CREATE}{_TEMPORARY}{_TABLE}{_IF}", "temporary", "temporary", True),
+    (rf"{_CREATE}{_TEMPORARY} FUNCTION", "temporary", None, True),
     (rf"({_CREATE}|REPLACE|DROP|UNDROP){_TABLE}(?! WITH ID ){_IF}", "definition", "written", True),
     (rf"ALTER{_TABLE}{_IF}", "definition", "altered", True),
     (rf"({_CREATE}|DROP) (FUNCTION|PROCEDURE){_IF}", "definition", "defined", True),

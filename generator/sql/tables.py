@@ -106,7 +106,7 @@ class _Walk:
     # The name that a statement is about
 
     def subject(self, head: Head) -> int:
-        if head.kind in ("definition", "other"):
+        if head.kind in ("definition", "temporary", "other"):
             self.level.clause = "header"
         if head.role is None:
             return head.after

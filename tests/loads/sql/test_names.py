@@ -98,6 +98,7 @@ def test_the_run_reads_the_tables_and_values_that_the_build_found(local):
             "staging/a.sql": "select * from values (1), (null) t(id)",
             "m/text.sql": "select r'\\' as sep, 'x\ny' as lines, ':dt' as colon, :dt as day, 'it''s' as quote",
             "m/used.sql": "use catalog shop; use staging; select count(*) as n from a, identifier(:layer || '.a') b",
+            "m/prepared.sql": "create or replace temp view ids as select id from staging.a; select max(id) m from ids",
             "m/passed.sql": "select staging.a.id, a.id as again from shop.staging.a",
             "staging/shadow.sql": "create or replace temp view a as select * from a where id = 1;\n"
             "create or replace table shadow as select * from a",
@@ -106,8 +107,17 @@ def test_the_run_reads_the_tables_and_values_that_the_build_found(local):
     local.run()
     assert local.rows("select * from me_m.text") == [("\\", "x\ny", ":dt", "2026-03-01", "it's")]
     assert local.rows("select * from me_m.used") == [(4,)]
+    assert local.rows("select * from me_m.prepared") == [(1,)]
     assert local.rows("select * from me_m.passed") == [(1, 1)]
     assert local.rows("select * from me_staging.shadow") == [(1,)]
+
+
+def test_a_view_cannot_use_a_temporary_view(workdir):
+    assert set(compiled(workdir, "create temp view t as table staging.a;\ntable t").needs) == {"a"}
+    workdir.write(
+        {"m/v.sql": "use m;\ncreate temp view t as select 1;\ntable t", "m/v.yml": "loads: {v: {store: view}}"}
+    )
+    assert "v.sql:2: a view cannot use something temporary" in workdir.refused()
 
 
 def test_a_json_path_is_not_filled_like_a_parameter(workdir):
