@@ -104,7 +104,6 @@ SPARK_ONLY = {
     "from c |> where cid = 1 |> extend 1 as one |> select c.name": '["ann"]',
     "from c |> where cid = 1 |> set cid = 2": '[2, "ann"]',
     "select v, w from (select 1 as a, 2 as b) unpivot ((v, w) for n in ((a, b)))": "[1, 2]",
-    "select id from o where (k in (select name from c)) is null": "[3]",
     "select rand() * 0 as r, r + 1 as s": "[0.0, 1.0]",
     "select regexp_replace('ab', 'a(?=b)', 'x')": '["xb"]',
     "select 'a' = 'A' collate utf8_lcase": "[true]",

@@ -21,11 +21,6 @@ def not_in(node: exp.Expr, probe: Probe) -> exp.Expr | None:
         test = test.parent
         if not isinstance(test, exp.Paren):
             operators.append(type(test))
-    is_condition = isinstance(test.parent, exp.Where | exp.Having | exp.Join) or (
-        isinstance(test.parent, exp.If) and test.arg_key == "this"
-    )
-    if not is_condition:
-        raise needs_spark("`IN (SELECT ...)` as a value")
     values = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
     # Sail has a join of its own for the plainest case, which is right and takes linear time.
     is_plain = len(values) == 1 and isinstance(test.parent, exp.Where) and set(operators[1:]) <= {exp.And}
