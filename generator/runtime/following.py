@@ -134,10 +134,10 @@ class Follower:
             yield
         except FaultyRows as faulty:
             others = [time for time in self.intake.due if time != self.intake.now]
-            if not others:
-                raise
-            advice = "if the fault is there, correct that delivery and run its own dt"
-            raise FaultyRows(f"{faulty}. This run also had to take {shown(others)}; {advice}") from None
+            if others:  # The error stays the same object, since the run record finds its step by that.
+                advice = "if the fault is there, correct that delivery and run its own dt"
+                faulty.args = (f"{faulty}. This run also had to take {shown(others)}; {advice}",)
+            raise
 
     def _withdrawal(self, delivery: Delivery) -> str:
         """The statement after which no load tries to take a delivery's latest change."""

@@ -74,7 +74,9 @@ def test_a_faulty_delivery_is_not_passed_over_by_the_next_day(workdir, local):
     define(workdir, LOADS % "")
     stage(workdir, local, ONE, "id,v / 1,A / 1,B")
     stage(workdir, local, TWO, "id,v / 2,A")
-    error = local.fails(dt=TWO, only=["sat"]).error
+    failure = local.fails(dt=TWO, only=["sat"])
+    error = failure.error
+    assert failure.stage == "transform"
     assert "different rows for the key (1) in the delivery of 2026-03-01" in error
     assert "This run also had to take 2026-03-01" in error
 
