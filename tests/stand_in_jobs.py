@@ -80,12 +80,13 @@ class Jobs:
     def repair(self, asked):
         run = self._run(asked)
         keys, wanted = [task["task_key"] for task in self.jobs[run["job_id"]]["tasks"]], asked.get("rerun_tasks", [])
+        repairs = [entry for entry in run["repair_history"] if entry["type"] == "REPAIR"]
         for refused, message in [
             (not ended(run), "The run must not be in progress."),
             ("trigger_info" in run, "A run that a Run Job task started cannot be repaired."),
             (len(keys) < 2, "Repair is supported only for jobs with two or more tasks."),
             (
-                asked.get("latest_repair_id") != run["repair_history"][-1].get("id"),
+                asked.get("latest_repair_id") != (repairs[-1]["id"] if repairs else None),
                 "latest_repair_id is not the latest.",
             ),
             (bool(wanted) == bool(asked.get("rerun_all_failed_tasks")), "Give rerun_tasks or rerun_all_failed_tasks."),

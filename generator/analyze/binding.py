@@ -45,16 +45,29 @@ def binding(load: CheckedLoad, variant: Variant) -> Binding | None:
     return Binding(name or UNNAMED, compute, tuple(libraries))
 
 
+def computes_of_notebooks(warehouse: Warehouse) -> set[str]:
+    """The names of those on which, in some target, a generated notebook runs."""
+    names = set()
+    for variant in warehouse.metadata.distinct_variants().values():
+        if not variant.project.compute:
+            continue
+        for name, load in warehouse.loads.items():
+            if load.program.task is None:
+                names.add(variant.project.of_load(variant.loads[name], "compute"))
+    return names
+
+
 def compute_libraries(name: str, compute: Compute) -> list[tuple[dict[str, Any], KeyPath]]:
-    lists = {
-        ("libraries",): compute.libraries,
-        ("serverless", "dependencies"): compute.serverless.libraries if compute.serverless else (),
-    }
-    return [
-        (library, ("compute", name, *path, index))
-        for path, libraries in lists.items()
-        for index, library in enumerate(libraries)
-    ]
+    declared: dict[KeyPath, dict[str, Any]] = {}
+    if compute.install:
+        for path, library in compute.install.libraries().items():
+            declared["install", *path] = library
+    for index, library in enumerate(compute.libraries):
+        declared["libraries", index] = library
+    if compute.serverless:
+        for index, library in enumerate(compute.serverless.libraries):
+            declared["serverless", "dependencies", index] = library
+    return [(library, ("compute", name, *path)) for path, library in declared.items()]
 
 
 def libraries_in_use(warehouse: Warehouse, variant: Variant) -> dict[tuple[KeyPath, bool], Any]:
@@ -63,7 +76,10 @@ def libraries_in_use(warehouse: Warehouse, variant: Variant) -> dict[tuple[KeyPa
     for name, compute in variant.project.compute.items():
         for library, path in compute_libraries(name, compute):
             libraries[path, bool(compute.serverless)] = library
+    some_are_declared = any(level.libraries for _, level in variant.levels())
     for load in warehouse.loads.values():
+        if not (some_are_declared or load.program.task):
+            continue
         if bound := binding(load, variant):
             on_serverless = bool(bound.compute and bound.compute.serverless)
             for library, path in bound.libraries:

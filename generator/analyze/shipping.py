@@ -6,7 +6,7 @@ from generator.analyze.binding import libraries_in_use, project_library
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
-from generator.model.compute import Compute
+from generator.model.compute import Compute, without_extras
 from generator.model.files import INIT, ProjectFiles, in_project
 
 
@@ -17,7 +17,7 @@ def ship_named_files(warehouse: Warehouse, report: Report) -> None:
         for (path, on_serverless), library in libraries_in_use(warehouse, variant).items():
             file = project_library(library)
             if file and not (on_serverless and file[0] == "jar"):  # A check refuses that jar, wherever it is.
-                files.ship(file[1], here.place(*path))
+                files.ship(without_extras(file[1]), here.place(*path))
         for name, compute in variant.project.compute.items():
             if compute.cluster is not None:
                 _ship_for_cluster(name, compute, files, here)

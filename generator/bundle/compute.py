@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from generator.analyze.binding import UNNAMED, Binding, compute_libraries, project_library
+from generator.analyze.binding import UNNAMED, Binding, compute_libraries, libraries_in_use, project_library
 from generator.analyze.shipping import project_script
 from generator.analyze.variables import compute_variable
-from generator.jobs.references import variable
+from generator.analyze.warehouse import Warehouse
+from generator.jobs.references import dynamic_values, has_bundle_reference, variable
+from generator.model.clusters import with_access_mode
 from generator.model.compute import Compute, Install, Serverless
-from generator.model.files import INIT, in_project, shipped_as
+from generator.model.files import FILES, INIT, in_project, shipped_as
+from generator.model.pip_lines import passes_the_cli
 from generator.templating import Templates
 
 DEPLOYED = "${workspace.file_path}"
@@ -27,11 +31,17 @@ class ComputeFields(NamedTuple):
     performance_target: str | None = None
 
 
-def compute_value(name: str, compute: Compute) -> Any:
+def compute_value(name: str, compute: Compute, runs_notebooks: bool) -> Any:
     """The value of a compute's variable."""
     if compute.serverless:
         return _environment(compute.serverless, _libraries_of(name, compute))
-    return compute.existing_cluster_id or _cluster(name, compute)
+    if compute.existing_cluster_id:
+        return compute.existing_cluster_id
+    cluster = _cluster(name, compute)
+    # A cluster of `task` loads alone stays as it is written, since their code may need the workspace's default mode.
+    if runs_notebooks:
+        cluster = with_access_mode(cluster)
+    return dict(sorted(cluster.items()))
 
 
 def compute_fields(binding: Binding, is_notebook: bool, from_git: bool) -> ComputeFields:
@@ -55,13 +65,31 @@ def compute_fields(binding: Binding, is_notebook: bool, from_git: bool) -> Compu
 def install_scripts(computes: dict[str, Compute], templates: Templates) -> dict[str, str]:
     scripts = {}
     for name, compute in computes.items():
-        if not compute.install:
+        install = compute.scripted_install
+        if not install:
             continue
-        drivers = [shipped_as(driver) if in_project(driver) else driver for driver in compute.install.jdbc_drivers]
-        scripts[_install_script(name, compute.install)] = templates.render(
-            "init.sh.j2", name=name, install=compute.install, drivers=drivers, root_variable=_ROOT_VARIABLE
+        drivers = [shipped_as(driver) if in_project(driver) else driver for driver in install.jdbc_drivers]
+        scripts[_install_script(name, install)] = templates.render(
+            "init.sh.j2", name=name, install=install, drivers=drivers, root_variable=_ROOT_VARIABLE
         )
     return scripts
+
+
+def requirement_files(warehouse: Warehouse, comment: str) -> dict[str, str]:
+    """A file for each line for pip that the CLI would not deploy as it stands. pip reads the line from there."""
+    libraries = []
+    for name, compute in warehouse.project.compute.items():  # These are the defaults of the variables.
+        if compute.serverless:
+            libraries += _libraries_of(name, compute)
+    for variant in warehouse.metadata.distinct_variants().values():
+        for (_, on_serverless), library in libraries_in_use(warehouse, variant).items():
+            if on_serverless:
+                libraries.append(library)
+    files = {}
+    for library in libraries:
+        if "pypi" in library and _needs_a_file(_package(library)):
+            files[_requirement_file(_package(library))] = f"# {comment}\n{_package(library)}\n"
+    return files
 
 
 def short_digest(value: Any) -> str:
@@ -112,14 +140,14 @@ def _cluster(name: str, compute: Compute) -> dict[str, Any]:
         cluster["init_scripts"] = scripts
     if compute.install and any(map(in_project, compute.install.jdbc_drivers)):
         cluster["spark_env_vars"] = {**cluster.get("spark_env_vars", {}), _ROOT_VARIABLE: DEPLOYED}
-    return dict(sorted(cluster.items()))
+    return cluster
 
 
 def _init_scripts(name: str, compute: Compute) -> list[Any]:
     """In the order in which they run."""
     scripts: list[Any] = []
-    if compute.install:
-        scripts.append(_deployed_script(_install_script(name, compute.install)))
+    if compute.scripted_install:
+        scripts.append(_deployed_script(_install_script(name, compute.scripted_install)))
     of_the_cluster = (compute.cluster or {}).get("init_scripts")
     if not isinstance(of_the_cluster, list):
         of_the_cluster = []
@@ -139,14 +167,31 @@ def _environment(serverless: Serverless, libraries: Iterable[dict[str, Any]]) ->
     for library in _located(libraries, DEPLOYED):
         ((kind, value),) = library.items()
         # An environment takes the lines of a pip requirements file.
-        if isinstance(value, dict):
-            line = value["package"]
+        if kind == "pypi":
+            line = _package(library)
+            if _needs_a_file(line):
+                line = f"-r {DEPLOYED}/{_requirement_file(line)}"
         elif kind == "requirements":
             line = f"-r {value}"
         else:
             line = value
         spec.setdefault("java_dependencies" if kind == "jar" else "dependencies", []).append(line)
     return spec
+
+
+def _package(library: dict[str, Any]) -> str:
+    return str(library["pypi"]["package"])
+
+
+def _needs_a_file(line: str) -> bool:
+    # Nothing fills in a reference inside a file. A check looks at what such a line becomes.
+    return not (passes_the_cli(line) or has_bundle_reference(line) or dynamic_values(line))
+
+
+def _requirement_file(line: str) -> str:
+    """Named after the whole line, so that a change to it changes the environment, which Databricks caches."""
+    package = re.sub("[^a-z0-9].*", "", line.lower(), flags=re.DOTALL)
+    return f"{FILES}/gen_requirements/{package[:40] or 'line'}_{short_digest(line)}.txt"
 
 
 def _located(libraries: Iterable[Any], root: str) -> list[Any]:

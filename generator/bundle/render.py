@@ -1,7 +1,7 @@
 """A plan into files in memory."""
 
 from generator.analyze.warehouse import Warehouse
-from generator.bundle.compute import install_scripts
+from generator.bundle.compute import install_scripts, requirement_files
 from generator.bundle.emitter import to_yaml
 from generator.bundle.manifest import MANIFEST, RUNTIME_FOLDER, RUNTIME_IGNORE
 from generator.bundle.notebooks import notebook_files
@@ -30,6 +30,7 @@ def render(warehouse: Warehouse, plan: Plan) -> dict[str, bytes]:
         texts[f"{RESOURCES}/{name}.yml"] = to_yaml(data, _COMMENT, spaced=3)
     for project in (warehouse.project, *(variant.project for variant in metadata.variants.values())):
         texts |= install_scripts(project.compute, metadata.templates)
+    texts |= requirement_files(warehouse, _COMMENT)
     files = metadata.files.shipped | notebook_files(warehouse)
     texts[ROOT_FILE] = to_yaml(root_file(warehouse, [*files, *texts], resources.parameter_lists), _COMMENT)
     return dict(sorted((files | {path: text.encode() for path, text in texts.items()}).items()))

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from generator.analyze import variables
+from generator.analyze.binding import computes_of_notebooks
 from generator.analyze.warehouse import Warehouse
 from generator.bundle.compute import compute_value
 from generator.model.files import EXTRA
 from generator.model.limits import MIN_CLI_VERSION
 from generator.model.project import Project
-from generator.model.targets import Deployment
+from generator.model.targets import Deployment, Target
 
 ROOT_FILE = "databricks.yml"
 RESOURCES = "resources"
@@ -87,9 +88,10 @@ def _variables(project: Project, warehouse: Warehouse, target: str | None = None
         found[store] = _Generated(purpose, getattr(project, store))
     for name, default in parameters.items():
         found[variables.parameter_variable(name)] = _Generated(f"The default of the job parameter {name}", default)
+    of_notebooks = computes_of_notebooks(warehouse)
     for name, compute in project.compute.items():
         found[variables.compute_variable(name, compute)] = _Generated(
-            f"The compute {name}", compute_value(name, compute)
+            f"The compute {name}", compute_value(name, compute, name in of_notebooks)
         )
     if project.git:
         for key, value in project.git.source().items():
@@ -116,10 +118,22 @@ def _target(name: str, project: Project, values: dict[str, Any]) -> dict[str, An
         bundle=_given(deployment=_deployment(target)),
         workspace=_given(host=target.host, root_path=root_path, artifact_path=target.artifact_path),
         run_as=target.run_as and target.run_as.model_dump(exclude_none=True),
-        permissions=[permission.model_dump(exclude_none=True) for permission in target.permissions],
+        permissions=_permissions(target),
         presets=_given(name_prefix=name_prefix, tags=dict(sorted(target.tags.items()))),
         variables=dict(sorted((values | target.variables).items())),
     )
+
+
+def _permissions(target: Target) -> list[dict[str, str]]:
+    """The CLI grants the run-as identity nothing, though it must read the bundle's files and start the sub-jobs."""
+    permissions = [permission.model_dump(exclude_none=True) for permission in target.permissions]
+    if not target.run_as or target.run_as.is_the_deployer:
+        return permissions
+    identity = target.run_as.model_dump(exclude_none=True)
+    if target.lets_run(identity):
+        return permissions
+    others = [permission for permission in permissions if not identity.items() <= permission.items()]
+    return [*others, {**identity, "level": "CAN_RUN"}]
 
 
 def _deployment(settings: Deployment) -> dict[str, Any]:

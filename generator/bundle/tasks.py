@@ -10,6 +10,7 @@ from generator.bundle.alerts import alert_fields
 from generator.bundle.compute import ComputeFields, compute_fields
 from generator.bundle.notebooks import notebook_path
 from generator.jobs.task import Task, TaskEdge, depends_on
+from generator.model.clusters import with_access_mode
 from generator.model.inherited import merged
 from generator.model.load import Load
 from generator.model.project import Project
@@ -39,6 +40,8 @@ def load_task(
     for level in (project.defaults, project.batches[settings.batch], settings):
         if level.raw_task:
             fields = merged(fields, level.raw_task)
+    if load.program.task is None and isinstance(fields.get("new_cluster"), dict):
+        fields["new_cluster"] = with_access_mode(fields["new_cluster"])
     return Task(fields), compute
 
 

@@ -1,12 +1,13 @@
 """Clusters that Databricks would refuse, or that the CLI would silently change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.jobs.fields import ApiFields
+from generator.model.clusters import ACCESS_MODE
 from generator.model.project import Project
 
 #: With a pool, the CLI clears all of a cloud's attributes but these.
@@ -24,6 +25,11 @@ def check_clusters(project: Project, report: Report) -> None:
         if compute.cluster is not None:
             for message, path in cluster_faults(compute.cluster):
                 report.error(Code.INVALID_COMPUTE, message, "compute", name, "cluster", *path)
+
+
+def access_mode(cluster: Mapping[str, Any], project: Project, target: str) -> str:
+    """The mode that a cluster states, with the target's value for a variable."""
+    return project.resolved(ApiFields(cluster).text(ACCESS_MODE), target)
 
 
 def cluster_faults(cluster: dict[str, Any]) -> Faults:

@@ -7,7 +7,6 @@ from generator.check.clusters import Faults, cluster_faults
 from generator.check.init_scripts import script_faults
 from generator.check.secrets import literal_secrets
 from generator.diagnostics.codes import Code
-from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
 from generator.jobs.fields import BACKLOG, TOO_LONG, ApiFields, JobOrTask
 from generator.jobs.job import Job
@@ -44,20 +43,11 @@ def check_raw_fields(warehouse: Warehouse, target: str, report: Report) -> None:
     for name, load in warehouse.loads.items():
         if load.program.task:
             complain(_task_faults(Task(load.program.task), variant.loads[name], project, target), "loads", name, "task")
-    for path, owner in _job_levels(project).items():
+    for path, owner in project.job_levels().items():
         complain(_job_faults(Job(owner.raw_job), owner), *path, "raw_job")
     for extra in warehouse.extras.resources:
         if extra.type == "jobs" and isinstance(extra.settings, dict):
             _check_edges(extra, report)
-
-
-def _job_levels(project: Project) -> dict[KeyPath, JobSettings]:
-    levels: dict[KeyPath, JobSettings] = {("defaults",): project.defaults}
-    for name, batch in project.batches.items():
-        levels["batches", name] = batch
-    for name, workflow in project.workflows.items():
-        levels["workflows", name] = workflow
-    return levels
 
 
 def _check_edges(extra: Resource, report: Report) -> None:
@@ -95,7 +85,7 @@ def _cluster_faults(cluster: ApiFields, project: Project, target: str) -> Faults
     yield from cluster_faults(fields)
     yield from literal_secrets(fields, project, target)
     for index, script in enumerate(cluster.items("init_scripts")):
-        for message in script_faults(script, Compute.model_construct(cluster=fields)):
+        for message in script_faults(script, Compute.model_construct(cluster=fields), project, target):
             yield message, ("init_scripts", index)
         if project_script(script):
             yield "a project's init script ships only with a cluster under `compute`", ("init_scripts", index)

@@ -10,6 +10,7 @@ from generator.check.disabled_needs import check_disabled_needs
 from generator.check.double_alerts import check_double_alerts
 from generator.check.effects import check_effects
 from generator.check.empty_batches import check_empty_batches
+from generator.check.first_deploy import check_first_deploy
 from generator.check.git_sources import check_git_sources
 from generator.check.init_scripts import check_init_scripts
 from generator.check.job_compute import check_job_compute
@@ -23,8 +24,12 @@ from generator.check.pins import check_pins
 from generator.check.raw_fields import check_raw_fields
 from generator.check.references import check_references
 from generator.check.requirements import check_requirements
+from generator.check.run_as import check_run_as
+from generator.check.runtimes import check_runtimes
 from generator.check.secrets import check_secrets
 from generator.check.silent_alerts import check_silent_alerts
+from generator.check.staged_jars import check_staged_jars
+from generator.check.table_names import check_table_names
 from generator.check.tags import check_tags
 from generator.check.target_overlaps import check_target_overlaps
 from generator.check.target_paths import check_target_paths
@@ -62,7 +67,6 @@ def check_warehouse(warehouse: Warehouse, report: Report) -> None:
         check_compute_names(variant, here)
         check_git_sources(warehouse, variant, here)
         check_task_types(warehouse, variant, here)
-        check_libraries(warehouse, variant, here)
     for target, variant in warehouse.metadata.variants.items():
         here = report.for_target(target)
         check_target_paths(warehouse.project, target, here)
@@ -71,7 +75,13 @@ def check_warehouse(warehouse: Warehouse, report: Report) -> None:
         check_outside_needs(warehouse, target, here)
         check_clusters(variant.project, here)
         check_secrets(variant.project, target, here)
-        check_init_scripts(variant.project, here)
+        check_libraries(warehouse, target, here)
+        check_staged_jars(warehouse, target, here)
+        check_runtimes(warehouse, target, here)
+        check_init_scripts(warehouse, target, here)
+        check_run_as(warehouse, target, here)
+        check_first_deploy(warehouse, target, here)
+        check_table_names(warehouse, target, here)
         check_raw_fields(warehouse, target, here)
         check_tags(variant.project, target, here)
         check_silent_alerts(warehouse, target, here)

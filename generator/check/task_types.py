@@ -14,7 +14,9 @@ def check_task_types(warehouse: Warehouse, variant: Variant, report: Report) -> 
     for name, load in warehouse.loads.items():
         if variant.loads[name].raw_task:
             _check_one_type(load, Task(variant.loads[name].raw_task), report)
-        if load.program.task is not None:
+        if load.program.task is None:
+            _check_not_on_a_warehouse(load, variant, report)
+        else:
             _check_settings(load, Task(load.program.task).working, variant, report)
 
 
@@ -23,6 +25,22 @@ def _check_one_type(load: CheckedLoad, raw: Task, report: Report) -> None:
     if others:
         message = f"a task has one type, and this load has its own; write `{min(others)}` as a `task` load"
         report.error(Code.INVALID_TASK, message, "loads", load.settings.name, "raw_task", min(others))
+
+
+def _check_not_on_a_warehouse(load: CheckedLoad, variant: Variant, report: Report) -> None:
+    name, batch = load.settings.name, load.settings.batch
+    levels = {
+        ("defaults",): variant.project.defaults,
+        ("batches", batch): variant.project.batches[batch],
+        ("loads", name): variant.loads[name],
+    }
+    for path, level in levels.items():
+        if level.raw_task and Task(level.raw_task).part("notebook_task").text("warehouse_id"):
+            message = (
+                "a SQL warehouse runs only SQL cells, and a generated notebook is Python; "
+                "remove this, or write the load as a `task` with a `sql_task`"
+            )
+            report.error(Code.INVALID_TASK, message, *path, "raw_task", "notebook_task", "warehouse_id")
 
 
 def _check_settings(load: CheckedLoad, task: Task, variant: Variant, report: Report) -> None:

@@ -77,6 +77,7 @@ class Code(StrEnum):
     INVALID_API_FIELD = "invalid-api-field"
     INVALID_TARGET = "invalid-target"
     TARGETS_OVERLAP = "targets-overlap"
+    FIRST_DEPLOY = "first-deploy"
     PARAMETER_CLASH = "parameter-clash"
     KEY_CLASH = "key-clash"
     SILENT_ALERT = "silent-alert"

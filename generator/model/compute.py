@@ -22,6 +22,10 @@ _STORAGE = {
     "dbfs:": "dbfs",
     "/dbfs/": "dbfs",
 }
+#: Lines for pip that may end like a file's name: `--constraint /Volumes/a/b/c.txt`, `tools @ https://a.org/b.whl`.
+_OPTION_OR_ADDRESS = re.compile(r"-|[\w.-]+\s*(\[[^\]]*\])?\s*@\s*[\w+]+:")
+#: The generated init script is a workspace file, and Databricks gives such a script no access to these.
+_BEYOND_THE_SCRIPT = ("/Volumes/", "s3://", "abfss://", "gs://")
 
 
 def _secret(value: Any) -> Any:
@@ -35,12 +39,33 @@ def _library(value: Any) -> Any:
     """A library that is written as one text, in the API's form."""
     if not isinstance(value, str):
         return value
+    if _OPTION_OR_ADDRESS.match(value):
+        return {"pypi": {"package": value}}
     for suffix, kind in {".whl": "whl", ".jar": "jar", ".txt": "requirements", ".egg": "egg"}.items():
         if value.endswith(suffix):
             return {kind: value}
     if re.fullmatch(r"[\w.-]+(:[\w.-]+){2,3}", value):
         return {"maven": {"coordinates": value}}
     return {"pypi": {"package": value}}
+
+
+def _dependency(line: str) -> dict[str, Any]:
+    """A line for pip, as a library."""
+    included = re.fullmatch(r"(?:-r\s*|--requirement[\s=]+)(\S.*)", line)
+    if included:
+        return {"requirements": included[1]}
+    if without_extras(line).endswith(".whl") and not _OPTION_OR_ADDRESS.match(line):
+        return {"whl": line}
+    library: dict[str, Any] = _library(line)
+    return library
+
+
+def without_extras(path: str) -> str:
+    """
+    >>> without_extras("_dist/tools-1.0-py3-none-any.whl[excel]")
+    '_dist/tools-1.0-py3-none-any.whl'
+    """
+    return re.sub(r"(?<=\.whl)\[[^\[\]]*\]$", "", path)
 
 
 def _init_script(value: Any) -> Any:
@@ -73,7 +98,7 @@ class Serverless(Settings):
 
     @property
     def libraries(self) -> list[dict[str, Any]]:
-        return [_library(line.removeprefix("-r ")) for line in self.dependencies]
+        return [_dependency(line) for line in self.dependencies]
 
 
 class GoogleStorage(Settings):
@@ -90,7 +115,7 @@ class GoogleStorage(Settings):
 
 
 class Install(Settings):
-    """What the generated init script installs on every node."""
+    """What is installed on every node: by a generated init script or, from a Volume, as a library."""
 
     jdbc_drivers: Many[
         Annotated[
@@ -101,11 +126,27 @@ class Install(Settings):
             ),
         ]
     ] = ()
-    """Jars for Spark's class path: project files, Volumes or workspace paths, or https addresses."""
+    """Jars for Spark: project files, Volumes or workspace paths, or https addresses."""
     python_packages: Many[Text] = ()
     """Requirements for pip."""
     system_packages: Many[Text] = ()
     """Packages for apt."""
+
+    def libraries(self) -> dict[tuple[str, int], dict[str, Any]]:
+        """The files that the script cannot read, and that Databricks therefore installs. By their key and index."""
+        libraries = {}
+        for key, kind, ending in (("jdbc_drivers", "jar", ".jar"), ("python_packages", "whl", ".whl")):
+            for index, path in enumerate(getattr(self, key)):
+                if path.startswith(_BEYOND_THE_SCRIPT) and path.endswith(ending):
+                    libraries[key, index] = {kind: path}
+        return libraries
+
+    def for_the_script(self) -> Self | None:
+        """All the rest, if there is any."""
+        libraries, rest = self.libraries(), {}
+        for key, items in self:
+            rest[key] = tuple(item for index, item in enumerate(items) if (key, index) not in libraries)
+        return self.model_copy(update=rest) if any(rest.values()) else None
 
 
 class Compute(Settings):
@@ -153,6 +194,11 @@ class Compute(Settings):
             if getattr(self, key):
                 raise Invalid(f"`{key}` needs a job `cluster`: {reason}", key, code=Code.INVALID_COMPUTE)
         return self
+
+    @property
+    def scripted_install(self) -> Install | None:
+        """What its generated init script installs. None if it needs no such script."""
+        return self.install.for_the_script() if self.install else None
 
     def spark_properties(self) -> dict[str, str]:
         properties: dict[str, str] = {}

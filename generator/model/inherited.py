@@ -55,6 +55,11 @@ class Identity(Settings):
         exactly_one(self, *names)
         return self
 
+    @property
+    def is_the_deployer(self) -> bool:
+        """Whoever deploys owns the jobs and the files."""
+        return (self.user_name or self.service_principal_name) == "${workspace.current_user.userName}"
+
 
 class Permission(Identity):
     """Access for one user, service principal or group."""

@@ -15,8 +15,10 @@ MAX_DESCRIPTION_CHARACTERS = 27_700
 MAX_TRIGGER_TABLES = 10
 MAX_CELL_BYTES = 6_000_000
 MAX_LANES_ON_A_CLUSTER = 145
-#: The first CLI that speaks Jobs API 2.2, which jobs of over 100 tasks need.
-MIN_CLI_VERSION = "0.244.0"
+#: The most characters in the name of a catalog, schema or table.
+MAX_NAME_LENGTH = 255
+#: The first CLI that deploys a new bundle without downloading Terraform, at which many older ones fail.
+MIN_CLI_VERSION = "1.3.0"
 
 # Ours
 FORMAT = 1

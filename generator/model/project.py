@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from generator.diagnostics.codes import Code
+from generator.diagnostics.problems import KeyPath
 from generator.jobs.references import fill_bundle_references
 from generator.model.alerts import Alerts
 from generator.model.compute import Compute
@@ -155,6 +156,15 @@ class Project(Deployment):
 
     def of_load(self, load: Load, setting: str) -> Any:
         return inherited(setting, load, self.batches[load.batch], self.defaults)
+
+    def job_levels(self) -> dict[KeyPath, JobSettings]:
+        """Everything that gives settings to jobs, by its path."""
+        levels: dict[KeyPath, JobSettings] = {("defaults",): self.defaults}
+        for name, batch in self.batches.items():
+            levels["batches", name] = batch
+        for name, workflow in self.workflows.items():
+            levels["workflows", name] = workflow
+        return levels
 
     def threads(self, batch: str) -> int | None:
         """None when unlimited."""

@@ -1,5 +1,6 @@
 """Deployment targets, and what a project says about deploying."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -127,7 +128,7 @@ class Target(Deployment):
     root_path: Annotated[str, matching(r"(/|~|\$\{).*", "an absolute workspace path")] | None = None
     """Where the bundle is deployed. In production mode, by default under /Workspace/Production."""
     run_as: Identity | None = None
-    """Who the jobs run as."""
+    """Who the jobs run as. It is given `CAN_RUN`, unless `permissions` give it more."""
     permissions: Many[Permission] = ()
     """Who may see, run or manage the jobs."""
     tags: Tags = Field(default_factory=dict)
@@ -152,3 +153,10 @@ class Target(Deployment):
     """Replaces the project's `run_records`."""
     run_records_fallback: str | None = None
     """Replaces the project's `run_records_fallback`."""
+
+    def lets_run(self, identity: Mapping[str, str]) -> bool:
+        """Whether `permissions` let this identity, given in the API's fields, start the jobs."""
+        for permission in self.permissions:
+            if permission.level != "CAN_VIEW" and identity.items() <= dict(permission).items():
+                return True
+        return False

@@ -77,6 +77,8 @@ class TableUpdate(Debounced):
     """The tables to watch; a two-part name is in the target's catalog."""
     condition: Literal["ANY_UPDATED", "ALL_UPDATED"] = "ANY_UPDATED"
     """Whether one table is enough."""
+    tables_exist: bool = False
+    """Loads have created the project's own tables among them, so a build need not warn of the first deploy."""
 
 
 class Periodic(Settings):

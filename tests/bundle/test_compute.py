@@ -21,6 +21,7 @@ def test_each_kind_of_compute_is_bound_in_the_job_through_a_variable(workdir):
     """
     job = workdir.write({"project.yml": settings}).jobs("prod")["b_1"]
     whole = {"spark_version": "17.3.x-scala2.13", "node_type_id": "m5d.large", "num_workers": 8}
+    whole["data_security_mode"] = "SINGLE_USER"
     assert job["job_clusters"] == [{"job_cluster_key": "etl", "new_cluster": whole}]
     assert [{key: task[key] for key in task.keys() - {"task_key", "notebook_task"}} for task in job["tasks"]] == [
         {"job_cluster_key": "etl"},
@@ -151,6 +152,101 @@ def test_the_generated_init_script_installs_what_is_declared(workdir):
     )
     assert done.stdout.splitlines() == ["install", "--", "a>=1; echo no", "$(b)"]
     assert workdir.files("node")["jars/it's a.jar"] == b"jar"
+
+
+def test_files_in_a_volume_are_libraries_since_the_init_script_cannot_read_them(workdir):
+    driver, wheel = "/Volumes/a/b/driver.jar", "/Volumes/a/b/tools-1-py3-none-any.whl"
+    settings = f"""
+        project: shop
+        compute:
+          mixed:
+            cluster: {CLUSTER}
+            install: {{jdbc_drivers: [{driver}, "https://example.com/b.jar"], python_packages: [{wheel}, holidays]}}
+          standard:
+            cluster: {{policy_id: p, data_security_mode: USER_ISOLATION}}
+            install: {{jdbc_drivers: [{driver}, "s3://bucket/c.jar"]}}
+        loads:
+          a: {{batch: b, sql: select 1, compute: mixed}}
+          b: {{batch: b, sql: select 1, compute: standard}}
+    """
+    job = workdir.write({"project.yml": settings}).jobs()["b_1"]
+    assert [task["libraries"] for task in job["tasks"]] == [
+        [{"jar": driver}, {"whl": wheel}],
+        [{"jar": driver}, {"jar": "s3://bucket/c.jar"}],
+    ]
+    assert ["init_scripts" in each["new_cluster"] for each in job["job_clusters"]] == [True, False]
+    (script,) = [text.decode() for path, text in workdir.files().items() if path.startswith("init/")]
+    assert "/Volumes" not in script
+    assert "holidays" in script
+    assert "https://example.com/b.jar" in script
+
+
+def test_a_cluster_is_dedicated_unless_it_or_a_policy_says_otherwise(workdir):
+    settings = f"""
+        project: shop
+        compute:
+          own: {{cluster: {CLUSTER.replace("}", ", data_security_mode: USER_ISOLATION}")}}}
+          policy: {{cluster: {{policy_id: p}}}}
+          silent: {{cluster: {CLUSTER}}}
+        loads:
+          a: {{batch: b, sql: select 1, compute: own}}
+          b: {{batch: b, sql: select 1, compute: policy}}
+          c: {{batch: b, sql: select 1, compute: silent}}
+          d: {{batch: b, sql: select 1, raw_task: {{new_cluster: {CLUSTER}}}}}
+    """
+    job = workdir.write({"project.yml": settings}).jobs()["b_1"]
+    modes = [each["new_cluster"].get("data_security_mode") for each in (*job["job_clusters"], job["tasks"][3])]
+    assert modes == ["USER_ISOLATION", None, "SINGLE_USER", "SINGLE_USER"]
+
+
+def test_a_cluster_without_unity_catalog_is_kept_where_no_load_needs_that(workdir):
+    settings = """
+        project: shop
+        targets: {dev: {catalog: hive_metastore}, prod: off}
+        compute:
+          old: {cluster: {policy_id: p, spark_version: 12.2.x-scala2.12, data_security_mode: NONE}}
+          hive: {cluster: {policy_id: p, spark_version: 13.3.x-scala2.12, data_security_mode: NONE}}
+        loads:
+          a: {batch: b, compute: old, task: {notebook_task: {notebook_path: /Workspace/a}}}
+          b: {batch: b, compute: hive, sql: select 1}
+    """
+    assert workdir.write({"project.yml": settings}).ok("build").err == ""
+
+
+def test_every_line_for_pip_gets_past_the_cli(workdir):
+    as_they_are = [
+        "requests[socks]>=2.31,<3",
+        "--index-url https://example.com/simple",
+        "-c /Volumes/a/b/constraints.txt",
+        "-r /Volumes/a/b/requirements.in",
+        "tools @ https://example.com/tools-1-py3-none-any.whl",
+        "git+https://example.com/tools.git@v1",
+        "holidays==${var.version}",
+    ]
+    like_files = [
+        "ruamel.yaml",
+        "pandas==2.*",
+        "requests>=2.31, <3",
+        'tomli; python_version < "3.11"',
+        "six===1.16.0",
+        "attrs (>=23)",
+        "mine @ file:///Volumes/a/b/mine-1-py3-none-any.whl",
+    ]
+    lines = [*as_they_are, *like_files, "_dist/a-1-py3-none-any.whl[excel]"]
+    settings = {
+        "project": "shop",
+        "variables": {"version": {"default": "0.80"}},
+        "compute": {"light": {"serverless": {"dependencies": lines}}},
+        "loads": {"a": {"batch": "b", "sql": "select 1", "compute": "light", "libraries": ["zope.interface"]}},
+    }
+    workdir.write({"project.yml": yaml.safe_dump(settings), "_dist/a-1-py3-none-any.whl": b"PK"})
+    deployed = workdir.jobs()["b_1"]["environments"][0]["spec"]["dependencies"]
+    assert deployed[: len(as_they_are)] == [line.replace("${var.version}", "0.80") for line in as_they_are]
+    assert deployed.pop(-2) == "${workspace.file_path}/files/_dist/a-1-py3-none-any.whl[excel]"
+    files = workdir.files()
+    shipped = [files[line.removeprefix("-r ${workspace.file_path}/")] for line in deployed[len(as_they_are) :]]
+    assert [text.decode().splitlines()[1:] for text in shipped] == [[line] for line in (*like_files, "zope.interface")]
+    assert "files/_dist/a-1-py3-none-any.whl" in files
 
 
 def test_git_can_be_turned_on_and_off(workdir):

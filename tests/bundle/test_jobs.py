@@ -56,7 +56,7 @@ def test_the_smallest_project(workdir):
     assert b"eol=lf" in files[".gitattributes"]
     root = yaml.safe_load(files["databricks.yml"])
     assert root["sync"] == {"include": ["lib/**", "notebooks/**"]}
-    assert root["bundle"]["databricks_cli_version"] == ">= 0.244.0"
+    assert root["bundle"]["databricks_cli_version"] == ">= 1.3.0"
 
 
 def test_independent_batches_run_side_by_side(workdir):

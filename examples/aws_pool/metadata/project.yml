@@ -1,4 +1,4 @@
-# AWS: clusters from an instance pool, a JDBC driver and packages from a generated init script, and a nightly run.
+# AWS: clusters from an instance pool, a JDBC driver from a Volume, a generated init script, and a nightly run.
 project: pool_shop
 commit_runtime: false  # `gen build` writes lib/genrun, and Git ignores it
 targets:
@@ -22,7 +22,6 @@ compute:
     cluster:
       spark_version: 17.3.x-scala2.13
       instance_pool_id: 0101-120000-pool1234-pool-abcd5678
-      data_security_mode: SINGLE_USER
       num_workers: 1
       aws_attributes: {instance_profile_arn: "arn:aws:iam::123456789012:instance-profile/etl"}
     install:

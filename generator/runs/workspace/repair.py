@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 
 import networkx as nx
 from databricks.sdk.errors import BadRequest, ResourceConflict
-from databricks.sdk.service.jobs import Run
+from databricks.sdk.service.jobs import RepairHistoryItemType, Run
 
 from generator.diagnostics.problems import Refusal
 from generator.runs.backfill import digest
@@ -61,7 +61,7 @@ def repair_run(
             run_id,
             rerun_tasks=_tasks(failed, tree, again),
             job_parameters=parameters,
-            latest_repair_id=failed.repair_history[-1].id if failed.repair_history else None,
+            latest_repair_id=_latest_repair_id(failed),
         )
     except (BadRequest, ResourceConflict) as error:
         # A request that is sent again after a lost reply is refused, because the first one has taken effect.
@@ -74,6 +74,12 @@ def repair_run(
     if repaired:
         return repaired
     raise Refusal(f"Databricks took the repair of run {run_id}, but does not show it yet: {run.url}")
+
+
+def _latest_repair_id(run: Run) -> int | None:
+    """The history starts with the original run, whose entry may have an id that is no repair's."""
+    repairs = [entry for entry in run.repair_history or () if entry.type is RepairHistoryItemType.REPAIR]
+    return repairs[-1].id if repairs else None
 
 
 def _repaired(deployment: DeployedTarget, before: JobRun, tries: int) -> JobRun | None:

@@ -46,12 +46,13 @@ def test_it_walks_up_to_the_top_run(shop, stand_in, given):
 
 def test_later_repairs_name_the_one_before_and_keep_its_changes(shop, stand_in):
     run_id = shop.fail("sales")
+    stand_in.runs[run_id]["repair_history"][0]["id"] = run_id  # The original run's entry, which names no repair.
     stand_in.failing = {"sales"}
     shop.gen("repair", "--param", "divisor=3", code=1)
     shop.gen("repair", code=1)
     stand_in.failing = set()
     assert "succeeded after 3 repairs" in shop.gen("repair").out
-    earlier = [entry.get("id") for entry in stand_in.runs[run_id]["repair_history"][:-1]]
+    earlier = [None, *(entry["id"] for entry in stand_in.runs[run_id]["repair_history"][1:-1])]
     assert [asked.get("latest_repair_id") for asked in stand_in.sent("runs/repair")] == earlier
     assert (shop.values("divisor"), len(shop.runs_of("nightly"))) == (["3"], 1)
 

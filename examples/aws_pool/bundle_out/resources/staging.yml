@@ -33,6 +33,8 @@ resources:
             notebook_path: ../notebooks/staging/customers.py
             source: WORKSPACE
           job_cluster_key: etl
+          libraries:
+            - jar: /Volumes/pool_shop/ops/drivers/postgresql-42.7.4.jar
           timeout_seconds: 3600
           max_retries: 2
           min_retry_interval_millis: 300000
@@ -44,6 +46,8 @@ resources:
             notebook_path: ../notebooks/staging/orders.py
             source: WORKSPACE
           job_cluster_key: etl
+          libraries:
+            - jar: /Volumes/pool_shop/ops/drivers/postgresql-42.7.4.jar
           timeout_seconds: 3600
           max_retries: 2
           min_retry_interval_millis: 300000

@@ -3,7 +3,3 @@
 set -euo pipefail
 
 /databricks/python/bin/pip install -- phonenumbers==9.0.10
-
-# Spark starts after this script, with this folder on its class path.
-jars=/databricks/jars
-cp /Volumes/pool_shop/ops/drivers/postgresql-42.7.4.jar "$jars"/
