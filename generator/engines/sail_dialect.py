@@ -8,8 +8,8 @@ from generator.sql.editable import Replacement, Statement
 
 #: How a generated load picks its deliveries, as the words of a statement.
 _DELIVERED = re.compile(r"WHERE LOAD_TS BETWEEN (CAST \( '[^']*' AS TIMESTAMP \) AND ?){2}")
-#: Sail needs to be told of type widening, as Delta does.
-_FOR_DATABRICKS = re.compile(r"""['"]?delta\.(?!enableTypeWidening)""")
+#: Sail needs to be told of type widening and of a new `timestamp_ntz` column, as Delta does.
+_FOR_DATABRICKS = re.compile(r"""['"]?delta\.(?!enableTypeWidening|feature\.timestampNtz)""")
 _TAKE_A_PATTERN = re.compile(r"SPLIT|RLIKE|REGEXP(_\w+)?")
 #: Java's classes hold only ASCII, and those of Rust, which Sail uses, all of Unicode. These are Rust's for Java's.
 _ASCII_CLASSES = {"w": "[[:word:]]", "W": "[[:^word:]]", "s": "[[:space:]]", "S": "[[:^space:]]"}

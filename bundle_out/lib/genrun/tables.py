@@ -6,7 +6,7 @@ import random
 import re
 import time
 import uuid
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .column_types import column_types
@@ -21,6 +21,8 @@ _RACE = re.compile(
     r"already.?exists|concurrent|(protocol|metadata).?changed|non.?empty.location|failed to commit", re.I
 )
 _NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")
+#: The name of a struct's field, as it stands in a type.
+_FIELD = re.compile(r"`(?:[^`]|``)*`")
 COLUMN_MAPPING = "delta.columnMapping.mode"
 
 
@@ -60,20 +62,20 @@ def ensure_table(spark: SparkSession, table: str, columns: Mapping[str, str], **
 
 
 def clauses(
-    columns: Collection[str] = (),
+    columns: Mapping[str, str] | None = None,
     comment: str | None = None,
     properties: Mapping[str, str] | None = None,
     cluster_by: Sequence[str] = (),
 ) -> str:
     """What follows the name and columns in a CREATE statement."""
-    text, properties = "", dict(properties or {})
+    text, columns, properties = "", columns or {}, dict(properties or {})
     if cluster_by:
         spelled = {name.lower(): name for name in columns}  # CLUSTER BY is the one place where case matters.
         names = [quoted(spelled.get(name.lower(), name)) for name in cluster_by]
         text += f" CLUSTER BY ({', '.join(names)})"
     if comment:
         text += f" COMMENT {literal(comment)}"
-    if any(map(_NEEDS_MAPPING.search, columns)):
+    if _needs_mapping(columns):
         properties = {COLUMN_MAPPING: "name", **properties}
     if properties:
         text += f" {property_clause(properties)}"
@@ -152,11 +154,25 @@ def _add_columns(
 ) -> dict[str, str]:
     known = {name.lower() for name in present}
     added = {name: kind for name, kind in columns.items() if name.lower() not in known}
-    if any(map(_NEEDS_MAPPING.search, added)):
-        spark.sql(f"ALTER TABLE {table} SET {property_clause({COLUMN_MAPPING: 'name'})}").collect()
+    features = {}
+    if _needs_mapping(added):
+        features[COLUMN_MAPPING] = "name"
+    # Delta switches this on by itself only for a new table.
+    if any("timestamp_ntz" in _FIELD.sub("", kind) for kind in added.values()):
+        features["delta.feature.timestampNtz"] = "supported"
+    if features:
+        spark.sql(f"ALTER TABLE {table} SET {property_clause(features)}").collect()
     if added:
         spark.sql(f"ALTER TABLE {table} ADD COLUMNS ({_definitions(added)})").collect()
     return {**present, **added}
+
+
+def _needs_mapping(columns: Mapping[str, str]) -> bool:
+    """Whether a name, at any depth, has a character that Delta takes only with column mapping."""
+    names = list(columns)
+    for kind in columns.values():
+        names += _FIELD.findall(kind)
+    return any(map(_NEEDS_MAPPING.search, names))
 
 
 def _storable(rows: DataFrame) -> dict[str, str]:

@@ -19,6 +19,8 @@ def test_columns_are_widened_and_added_in_place(workdir, local):
     before = "1 as id, cast(10 as decimal(17,0)) as cost, 0 as discount, array(named_struct('n', 1)) as parts"
     after = "3000000000 as id, cast(10.75 as decimal(17,2)) as cost, 0.15 as discount"
     after += ", array(named_struct('n', 1.5)) as parts"
+    # Each of these needs a feature of Delta that the table lacks.
+    after += ", named_struct('zip code', 'N1') as address, timestamp_ntz'2026-03-02 12:30:00' as seen"
     define(workdir, loads(merged=before, sliced="1 as n, 1 as f"))
     local.run()
     define(workdir, loads(merged=after, sliced="1.5D as n, 0.5F as f, 'x' as `new one`"))
@@ -27,6 +29,8 @@ def test_columns_are_widened_and_added_in_place(workdir, local):
         "1 10.00 0.00 1.0",
         "3000000000 10.75 0.15 1.5",
     ]
+    added = "select address.`zip code` as zip, minute(seen) as seen from v.merged where id > 1"
+    assert texts(local, added) == ["N1 30"]
     assert texts(local, "select n, f, `new one` from v.sliced") == ["1.0 1.0 -", "1.5 0.5 x"]
 
 
