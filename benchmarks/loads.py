@@ -1,6 +1,6 @@
 """Generated loads against hand-written SQL on the same engine, at two sizes of a daily snapshot.
 
-    python -m benchmarks.loads [--rows 100000] [--days 3] [--repeats 3]
+    python -m benchmarks.loads [--rows 100000] [--days 3] [--repeats 3] [--cpu]
 
 Each day a CSV snapshot is staged, its deletes are detected, and a hub and a satellite are loaded. From one day to the
 next, 5% of the rows change, 1% vanish and 1% are new. The hand-written SQL stores the same rows for deliveries that
@@ -124,14 +124,14 @@ class Timing(NamedTuple):
     rows: list[int]
 
 
-def measure(way: Any, landing: Path, days: list[str]) -> Timing:
+def measure(way: Any, landing: Path, days: list[str], clock: Callable[[], float]) -> Timing:
     with tempfile.TemporaryDirectory() as name:
         seconds = []
         with way(Path(name), landing) as load:
             for day in days:
-                start = time.perf_counter()
+                start = clock()
                 load(day)
-                seconds.append(time.perf_counter() - start)
+                seconds.append(clock() - start)
         with open_engine(WarehouseFolder(Path(name) / "warehouse")) as engine, engine.session("bench") as spark:
             rows = [spark.table(f"vault.{table}").where("record_source = 'stg'").count() for table in TABLES]
     return Timing(seconds[0], mean(seconds[1:]), rows)
@@ -142,14 +142,18 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000, help="the smaller size; the larger is ten times that")
     parser.add_argument("--days", type=int, default=3, choices=range(2, 32), metavar="2..31")
     parser.add_argument("--repeats", type=int, default=3, help="the two ways take turns, and each keeps its best time")
+    parser.add_argument("--cpu", action="store_true", help="count this process's CPU time, which includes Sail's")
     given = parser.parse_args()
+    clock = time.process_time if given.cpu else time.perf_counter
     days = [f"2026-03-{day:02}" for day in range(1, given.days + 1)]
     best: dict[str, list[float]] = {"first": [], "daily": []}
     print(f"engine: {choose_engine(None)}\nrows a day  load   generated  by hand  ratio")
     for rows in (given.rows, 10 * given.rows):
         with tempfile.TemporaryDirectory() as name:
             write_snapshots(Path(name), rows, days)
-            turns = [[measure(way, Path(name), days) for way in (generated, by_hand)] for _ in range(given.repeats)]
+            turns = [
+                [measure(way, Path(name), days, clock) for way in (generated, by_hand)] for _ in range(given.repeats)
+            ]
         assert all(ours.rows == theirs.rows for ours, theirs in turns), f"the two ways store different rows: {turns}"
         for load, times in best.items():
             ours, theirs = (min(getattr(timing, load) for timing in way) for way in zip(*turns, strict=True))
