@@ -23,6 +23,47 @@ variables:
   run_records_fallback:
     description: Where a record goes otherwise
     default: "off"
+  gen_parameters_for_batches_in_Europe_Berlin:
+    description: The parameters of several jobs
+    type: complex
+    default:
+      - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
+      - {name: row_audit_id, default: "{{job.run_id}}"}
+      - {name: is_backfill, default: "false"}
+      - {name: run_records, default: "${var.run_records}"}
+      - {name: run_records_fallback, default: "${var.run_records_fallback}"}
+      - {name: gen_catalog, default: "${var.catalog}"}
+      - {name: gen_project, default: "${bundle.name}"}
+      - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: "${bundle.git.commit}"}
+      - {name: gen_grain, default: day}
+      - {name: gen_time_zone, default: Europe/Berlin}
+      - {name: gen_lib, default: "${workspace.file_path}/lib"}
+      - {name: gen_repair, default: "{{job.repair_count}}"}
+      - {name: gen_rerun, default: ""}
+      - {name: gen_backfill, default: ""}
+      - {name: gen_from_workflow, default: ""}
+  gen_parameters_for_batches_in_Europe_Berlin_with_landing:
+    description: The parameters of several jobs
+    type: complex
+    default:
+      - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
+      - {name: row_audit_id, default: "{{job.run_id}}"}
+      - {name: is_backfill, default: "false"}
+      - {name: landing, default: "${var.param_landing}"}
+      - {name: run_records, default: "${var.run_records}"}
+      - {name: run_records_fallback, default: "${var.run_records_fallback}"}
+      - {name: gen_catalog, default: "${var.catalog}"}
+      - {name: gen_project, default: "${bundle.name}"}
+      - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: "${bundle.git.commit}"}
+      - {name: gen_grain, default: day}
+      - {name: gen_time_zone, default: Europe/Berlin}
+      - {name: gen_lib, default: "${workspace.file_path}/lib"}
+      - {name: gen_repair, default: "{{job.repair_count}}"}
+      - {name: gen_rerun, default: ""}
+      - {name: gen_backfill, default: ""}
+      - {name: gen_from_workflow, default: ""}
   gen_parameters_for_loads_in_Europe_Berlin:
     description: The parameters of several jobs
     type: complex
@@ -33,6 +74,7 @@ variables:
       - {name: run_records, default: "${var.run_records}"}
       - {name: run_records_fallback, default: "${var.run_records_fallback}"}
       - {name: gen_catalog, default: "${var.catalog}"}
+      - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
       - {name: gen_commit, default: "${bundle.git.commit}"}
       - {name: gen_grain, default: day}
@@ -41,6 +83,8 @@ variables:
       - {name: gen_repair, default: "{{job.repair_count}}"}
       - {name: gen_rerun, default: ""}
       - {name: gen_backfill, default: ""}
+      - {name: gen_from_workflow, default: ""}
+      - {name: gen_from_batch, default: ""}
       - {name: gen_job_id, default: "{{job.id}}"}
       - {name: gen_run_id, default: "{{job.run_id}}"}
       - {name: gen_workspace_url, default: "{{workspace.url}}"}
@@ -55,6 +99,7 @@ variables:
       - {name: run_records, default: "${var.run_records}"}
       - {name: run_records_fallback, default: "${var.run_records_fallback}"}
       - {name: gen_catalog, default: "${var.catalog}"}
+      - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
       - {name: gen_commit, default: "${bundle.git.commit}"}
       - {name: gen_grain, default: day}
@@ -63,46 +108,11 @@ variables:
       - {name: gen_repair, default: "{{job.repair_count}}"}
       - {name: gen_rerun, default: ""}
       - {name: gen_backfill, default: ""}
+      - {name: gen_from_workflow, default: ""}
+      - {name: gen_from_batch, default: ""}
       - {name: gen_job_id, default: "{{job.id}}"}
       - {name: gen_run_id, default: "{{job.run_id}}"}
       - {name: gen_workspace_url, default: "{{workspace.url}}"}
-  gen_parameters_in_Europe_Berlin:
-    description: The parameters of several jobs
-    type: complex
-    default:
-      - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-      - {name: row_audit_id, default: "{{job.run_id}}"}
-      - {name: is_backfill, default: "false"}
-      - {name: run_records, default: "${var.run_records}"}
-      - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-      - {name: gen_catalog, default: "${var.catalog}"}
-      - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
-      - {name: gen_grain, default: day}
-      - {name: gen_time_zone, default: Europe/Berlin}
-      - {name: gen_lib, default: "${workspace.file_path}/lib"}
-      - {name: gen_repair, default: "{{job.repair_count}}"}
-      - {name: gen_rerun, default: ""}
-      - {name: gen_backfill, default: ""}
-  gen_parameters_in_Europe_Berlin_with_landing:
-    description: The parameters of several jobs
-    type: complex
-    default:
-      - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-      - {name: row_audit_id, default: "{{job.run_id}}"}
-      - {name: is_backfill, default: "false"}
-      - {name: landing, default: "${var.param_landing}"}
-      - {name: run_records, default: "${var.run_records}"}
-      - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-      - {name: gen_catalog, default: "${var.catalog}"}
-      - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
-      - {name: gen_grain, default: day}
-      - {name: gen_time_zone, default: Europe/Berlin}
-      - {name: gen_lib, default: "${workspace.file_path}/lib"}
-      - {name: gen_repair, default: "{{job.repair_count}}"}
-      - {name: gen_rerun, default: ""}
-      - {name: gen_backfill, default: ""}
 
 targets:
   dev:

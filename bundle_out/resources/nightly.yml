@@ -15,33 +15,61 @@ resources:
       email_notifications:
         on_failure:
           - data-team@example.com
-      parameters: ${var.gen_parameters_in_Europe_Berlin_with_landing}
+      parameters:
+        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
+        - {name: row_audit_id, default: "{{job.run_id}}"}
+        - {name: is_backfill, default: "false"}
+        - {name: landing, default: "${var.param_landing}"}
+        - {name: run_records, default: "${var.run_records}"}
+        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
+        - {name: gen_catalog, default: "${var.catalog}"}
+        - {name: gen_project, default: "${bundle.name}"}
+        - {name: gen_target, default: "${bundle.target}"}
+        - {name: gen_commit, default: "${bundle.git.commit}"}
+        - {name: gen_grain, default: day}
+        - {name: gen_time_zone, default: Europe/Berlin}
+        - {name: gen_lib, default: "${workspace.file_path}/lib"}
+        - {name: gen_repair, default: "{{job.repair_count}}"}
+        - {name: gen_rerun, default: ""}
+        - {name: gen_backfill, default: ""}
       tasks:
         - task_key: bridge
           depends_on:
             - task_key: vault
           run_job_task:
             job_id: ${resources.jobs.bridge.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: deletes
           depends_on:
             - task_key: staging
           run_job_task:
             job_id: ${resources.jobs.deletes.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: pit
           depends_on:
             - task_key: vault
           run_job_task:
             job_id: ${resources.jobs.pit.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: staging
           run_job_task:
             job_id: ${resources.jobs.staging.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: vault
           depends_on:
             - task_key: deletes
           run_job_task:
             job_id: ${resources.jobs.vault.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: warehouse
           depends_on:
             - task_key: bridge
           run_job_task:
             job_id: ${resources.jobs.warehouse.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"

@@ -9,11 +9,13 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters: ${var.gen_parameters_in_Europe_Berlin_with_landing}
+      parameters: ${var.gen_parameters_for_batches_in_Europe_Berlin_with_landing}
       tasks:
         - task_key: staging_1
           run_job_task:
             job_id: ${resources.jobs.staging_1.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
     staging_1:
       name: shop_staging_1

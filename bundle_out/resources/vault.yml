@@ -9,21 +9,27 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters: ${var.gen_parameters_in_Europe_Berlin}
+      parameters: ${var.gen_parameters_for_batches_in_Europe_Berlin}
       tasks:
         - task_key: vault_1
           run_job_task:
             job_id: ${resources.jobs.vault_1.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: vault_2
           depends_on:
             - task_key: vault_1
           run_job_task:
             job_id: ${resources.jobs.vault_2.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: vault_3
           depends_on:
             - task_key: vault_2
           run_job_task:
             job_id: ${resources.jobs.vault_3.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
     vault_1:
       name: shop_vault_1

@@ -9,21 +9,27 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters: ${var.gen_parameters_in_Europe_Berlin_with_landing}
+      parameters: ${var.gen_parameters_for_batches_in_Europe_Berlin_with_landing}
       tasks:
         - task_key: warehouse_1
           run_job_task:
             job_id: ${resources.jobs.warehouse_1.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: warehouse_2
           depends_on:
             - task_key: warehouse_1
           run_job_task:
             job_id: ${resources.jobs.warehouse_2.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: warehouse_3
           depends_on:
             - task_key: warehouse_2
           run_job_task:
             job_id: ${resources.jobs.warehouse_3.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
     warehouse_1:
       name: shop_warehouse_1

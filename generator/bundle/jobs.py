@@ -9,7 +9,7 @@ from typing import Any
 from generator.analyze.warehouse import Warehouse
 from generator.bundle.alerts import alert_fields, muted
 from generator.bundle.compute import ComputeFields
-from generator.bundle.parameters import job_parameters
+from generator.bundle.parameters import handing_down, job_parameters
 from generator.bundle.tasks import load_task
 from generator.bundle.triggers import start_fields
 from generator.jobs.job import ROLE_TAG, Job, JobRole
@@ -18,6 +18,7 @@ from generator.jobs.task import Task
 from generator.model.inherited import JobSettings, inherited, merged
 from generator.model.project import Batch, Project, Workflow
 from generator.plan.schedule import JobPlan, Plan, batch_order
+from generator.runtime.parameters import FROM_BATCH, FROM_WORKFLOW
 
 #: Raw fields that would start, name or announce a batch again on each of its sub-jobs.
 _TOP_ONLY = (
@@ -62,8 +63,9 @@ class JobBuilder:
         loads: list[str] = []
         for batch in batches:
             loads += self.warehouse.batches[batch]
-        fields["parameters"] = self._parameters(loads, workflow, holds_notebooks=False)
-        tasks = [Task.starting(batch, after) for batch, after in batch_order(self.plan, batches).items()]
+        fields["parameters"] = self._parameters(loads, workflow, JobRole.WORKFLOW, holds_notebooks=False)
+        order = batch_order(self.plan, batches)
+        tasks = [Task.starting(batch, after, handing_down(FROM_WORKFLOW)) for batch, after in order.items()]
         return self._job(fields, tasks, workflow, top=True)
 
     def _batch(self, name: str) -> dict[str, Job]:
@@ -82,10 +84,10 @@ class JobBuilder:
             fields, tasks = self._loads(name, layers[0], clock, mutes)
             return {name: self._job(top | fields, tasks, batch, top=True)}
 
-        top["parameters"] = self._parameters(self.warehouse.batches[name], clock, holds_notebooks=False)
-        one_after_another = [Task.starting(layers[0].key)]
+        top["parameters"] = self._parameters(self.warehouse.batches[name], clock, JobRole.BATCH, holds_notebooks=False)
+        one_after_another = [Task.starting(layers[0].key, [], handing_down(FROM_BATCH))]
         for earlier, layer in pairwise(layers):
-            one_after_another.append(Task.starting(layer.key, after=[earlier.key]))
+            one_after_another.append(Task.starting(layer.key, [earlier.key], handing_down(FROM_BATCH)))
         jobs = {name: self._job(top, one_after_another, batch, top=True)}
         for layer in layers:
             fields, tasks = self._loads(name, layer, clock, mutes)
@@ -106,7 +108,7 @@ class JobBuilder:
             fields["git_source"] = {key: variable(key) for key in self.project.git.source()}
         fields |= _shared_compute(computes)
         holds_notebooks = any(self.warehouse.loads[name].program.task is None for name in names)
-        fields["parameters"] = self._parameters(names, clock, holds_notebooks)
+        fields["parameters"] = self._parameters(names, clock, JobRole.LAYER, holds_notebooks)
         if self.project.continues(batch):
             tasks.append(Task.closing(after=names))
         return fields, tasks
@@ -132,11 +134,11 @@ class JobBuilder:
             fields["timeout_seconds"] = timeout
         return fields | alert_fields(level, muted_above, is_task=False)
 
-    def _parameters(self, loads: Iterable[str], clock: Workflow, holds_notebooks: bool) -> list[Any]:
+    def _parameters(self, loads: Iterable[str], clock: Workflow, role: JobRole, holds_notebooks: bool) -> list[Any]:
         used: set[str] = set()
         for name in loads:
             used |= self.warehouse.loads[name].parameters
-        return job_parameters(self.project, clock, used, holds_notebooks)
+        return job_parameters(self.project, clock, used, role, holds_notebooks)
 
     def _job(self, fields: dict[str, Any], tasks: list[Task], level: JobSettings, top: bool) -> Job:
         """With the user's raw fields merged over ours."""

@@ -59,6 +59,7 @@ def _notebook(load: CheckedLoad, settings: NotebookKind, warehouse: Warehouse) -
         source=re.sub(r"[^\w ./-]", "?", warehouse.metadata.sources[settings.name]),
         lib=parameters.LIB,
         settings={
+            "project": warehouse.project.project,
             "batch": settings.batch,
             "table": str(load.table),
             "parameters": sorted(load.parameters),

@@ -7,7 +7,7 @@ from typing import Any
 from generator.analyze import variables
 from generator.bundle.compute import DEPLOYED, short_digest
 from generator.bundle.emitter import OneLine
-from generator.jobs.job import Job
+from generator.jobs.job import Job, JobRole
 from generator.jobs.references import variable
 from generator.model.files import LIB
 from generator.model.names import is_ours
@@ -16,21 +16,35 @@ from generator.runtime import parameters as ours
 
 #: Declared only where the notebooks are: a parent's value would beat the sub-job's own.
 _OF_THE_JOB_ITSELF = {ours.JOB_ID: "{{job.id}}", ours.RUN_ID: "{{job.run_id}}", ours.WORKSPACE_URL: "{{workspace.url}}"}
+#: What the jobs above hand down. A job must not declare what it hands down itself, or its default would beat that.
+_FROM_ABOVE = {
+    JobRole.WORKFLOW: (),
+    JobRole.BATCH: (ours.FROM_WORKFLOW,),
+    JobRole.LAYER: (ours.FROM_WORKFLOW, ours.FROM_BATCH),
+}
+_START_TIME = "job.start_time"
 _LONGEST_LIST_NAME = 80
 
 
-def job_parameters(project: Project, workflow: Workflow, used: Iterable[str], holds_notebooks: bool) -> list[OneLine]:
-    """`workflow` says what `dt` means.
+def handing_down(name: str) -> dict[str, str]:
+    """The parameters of a task that starts one of our jobs.
+
+    Databricks does not say which job works out a dynamic default that is pushed down. If each sub-job did, `dt` would
+    change at midnight. A task's own parameters are worked out in the task's job.
+    """
+    return {name: ours.BETWEEN.join("{{job.parameters." + each + "}}" for each in ours.HANDED_DOWN)}
+
+
+def job_parameters(
+    project: Project, workflow: Workflow, used: Iterable[str], role: JobRole, holds_notebooks: bool
+) -> list[OneLine]:
+    """`workflow` says what `dt` means. A flat batch holds its loads itself, so its `role` here is a layer's.
 
     The outermost run's values are passed down to every task. Each job still declares all that it needs, because it can
     be run by itself, and because Databricks does not say what becomes of a parameter that a sub-job does not declare.
     """
-    grain = workflow.grain or "day"
-    zone = workflow.schedule.time_zone if workflow.schedule else "UTC"
-    # Trigger times are UTC. Where that is not yet the delivery's name, genrun converts the instant.
-    moment = "iso_date" if (grain, zone) == ("day", "UTC") else "iso_datetime"
     defaults = {
-        ours.DT: "{{job.trigger.time." + moment + "}}",
+        ours.DT: _default_dt(workflow),
         ours.ROW_AUDIT_ID: "{{job.run_id}}",
         ours.IS_BACKFILL: "false",
     }
@@ -42,18 +56,29 @@ def job_parameters(project: Project, workflow: Workflow, used: Iterable[str], ho
     if project.prefixed:
         defaults[ours.SCHEMA_PREFIX] = variable(variables.SCHEMA_PREFIX)
     defaults |= {
+        ours.PROJECT: "${bundle.name}",
         ours.TARGET: "${bundle.target}",
         ours.COMMIT: "${bundle.git.commit}",
-        ours.GRAIN: grain,
-        ours.TIME_ZONE: zone,
+        ours.GRAIN: workflow.grain or "day",
+        ours.TIME_ZONE: workflow.time_zone,
         ours.LIB: f"{DEPLOYED}/{LIB}",
         ours.REPAIR: "{{job.repair_count}}",
         ours.RERUN: "",
         ours.BACKFILL: "",
     }
+    defaults |= dict.fromkeys(_FROM_ABOVE[role], "")
     if holds_notebooks:
         defaults |= _OF_THE_JOB_ITSELF
     return [OneLine(name=name, default=default) for name, default in defaults.items()]
+
+
+def _default_dt(workflow: Workflow) -> str:
+    # The trigger time is reported to be empty in a run that files or tables started. Every run has a start time.
+    on_change = workflow.trigger and not workflow.trigger.periodic
+    time = _START_TIME if on_change else "job.trigger.time"
+    # Both are UTC. Where that is not yet the delivery's name, genrun converts the instant.
+    form = "iso_date" if workflow.counts_utc_days else "iso_datetime"
+    return "{{" + f"{time}.{form}" + "}}"
 
 
 def shared_lists(jobs: Iterable[tuple[str, Job]]) -> dict[str, list[Any]]:
@@ -77,6 +102,12 @@ def list_name(job: Job) -> str:
     name = variables.PARAMETER_LISTS
     if ours.JOB_ID in defaults:
         name += "_for_loads"
+    elif ours.FROM_BATCH in defaults:
+        name += "_for_tasks"
+    elif ours.FROM_WORKFLOW in defaults:
+        name += "_for_batches"
+    if _START_TIME in defaults[ours.DT]:
+        name += "_on_change"
     if defaults[ours.GRAIN] != "day":
         name += f"_by_{defaults[ours.GRAIN]}"
     if defaults[ours.TIME_ZONE] != "UTC":

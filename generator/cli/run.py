@@ -118,12 +118,13 @@ def _run_deployed(place: remote.Remote, name: str | None, parameters: dict[str, 
     from generator.runs.parameters import checked, must_be_declared
     from generator.runs.selection import choose_job
     from generator.runs.workspace.runs import start
+    from generator.runtime.parameters import DT
 
     with place.opened() as deployment:
         job = choose_job(deployment.jobs, name)
         settings = deployment.settings(job)
         must_be_declared(parameters, job, settings)
-        # Only Databricks can fill in a dynamic value.
+        # Only Databricks can fill in a dynamic value. Where that is `dt`, any date will do to check the rest.
         values = settings.parameters | parameters
-        checked({name: value for name, value in values.items() if not dynamic_values(value)})
+        checked({DT: "2000-01-01"} | {name: value for name, value in values.items() if not dynamic_values(value)})
         remote.watch(place, deployment, lambda: start(deployment, job, parameters, uuid4().hex), wait, json)

@@ -79,12 +79,14 @@ class RetryRule(NamedTuple):
 @dataclass(frozen=True)
 class Task(JobOrTask):
     @classmethod
-    def starting(cls, job: str, after: Iterable[str] = ()) -> "Task":
+    def starting(cls, job: str, after: Iterable[str] = (), parameters: Mapping[str, str] | None = None) -> "Task":
         """The task that runs one of the bundle's jobs. It is named after that job."""
         fields: dict[str, Any] = {"task_key": job}
         if after:
             fields["depends_on"] = depends_on(map(TaskEdge, after))
         fields["run_job_task"] = {"job_id": str(BundleReference.to_job(job))}
+        if parameters:
+            fields["run_job_task"]["job_parameters"] = dict(parameters)
         return cls(fields)
 
     @classmethod

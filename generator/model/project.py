@@ -92,6 +92,15 @@ class Workflow(JobSettings, Alerts):
             raise Invalid(message, "schedule" if self.schedule else "trigger", code=Code.CROWDED_RUNS)
         return self
 
+    @property
+    def time_zone(self) -> str:
+        return self.schedule.time_zone if self.schedule else "UTC"
+
+    @property
+    def counts_utc_days(self) -> bool:
+        """Whether Databricks can give `dt` as it is. Any other is worked out from an instant."""
+        return self.grain in (None, "day") and self.time_zone == "UTC"
+
     def _can_fire_twice_a_day(self) -> bool:
         if self.schedule:
             return fires_twice(self.schedule.cron, "day")

@@ -14,7 +14,7 @@ from .errors import FAILED_AT
 from .journal import SETUP, Journal
 from .records import ERROR, SKIPPED, SUCCESS, Record
 from .run import Run, Skip
-from .settings import JobParameters, Namespace, is_unresolved, read_values
+from .settings import JobParameters, Namespace, is_unresolved, must_be_of_project, read_values
 from .sql import quoted
 from .stores import Store, open_store
 from .tables import create_schema
@@ -28,6 +28,7 @@ RECORDS_VARIABLE = "GEN_RUN_RECORDS"
 def notebook(
     load: str,
     *,
+    project: str | None = None,
     batch: str | None = None,
     table: str | None = None,
     parameters: Sequence[str] = (),
@@ -49,6 +50,8 @@ def notebook(
     }
     stated = {name: str(value) for name, value in given.items() if value is not None}
     job = JobParameters(dbutils or _notebook_global("dbutils"), stated)
+    # Before the journal opens: the record would go to the other project's store.
+    must_be_of_project(job, project)
     found = spark or _notebook_global("spark")
     journal = Journal(_first_record(load, batch, job), quiet)
     return _block(journal, job, cache(lambda: found or _session()), table, parameters, constants or {})
@@ -71,7 +74,7 @@ def _block(
             journal.stores = _stores(job, namespace, spark)
             for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK, names.CATALOG, names.SCHEMA_PREFIX):
                 job.get(name)
-            record.parameters = read_values(job, declared) | dict(constants)
+            record.parameters = read_values(job, declared, journal.warn) | dict(constants)
             record.dt, record.row_audit_id = record.parameters[names.DT], record.parameters[names.ROW_AUDIT_ID]
             record.is_backfill = record.parameters[names.IS_BACKFILL] == "true"
             journal.save()

@@ -82,9 +82,13 @@ class Journal:
 
     def has_succeeded(self, **wanted: str | None) -> bool:
         """Whether the stores show success as the last attempt with these fields, in this target."""
+        return succeeded(self.other_attempts(**wanted))
+
+    def other_attempts(self, **wanted: str | None) -> list[Record]:
+        """The records with these fields in this target, without this attempt's own."""
         known = {name: value for name, value in {**wanted, "target": self.record.target}.items() if value}
         found = (record for store in self.stores for record in store.find(**known))
-        return succeeded(record for record in found if record.attempt_id != self.record.attempt_id)
+        return [record for record in found if record.attempt_id != self.record.attempt_id]
 
     def save(self) -> Store | None:
         for store in self.stores:

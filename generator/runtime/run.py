@@ -16,6 +16,7 @@ from .expectations import FAIL, QUARANTINE, Expectation, check
 from .journal import EXPECTATIONS, READ, SETUP, TRANSFORM, WRITE, Journal
 from .python_loads import import_load
 from .quarantine import Rejected, quarantine_of
+from .records import Record, attempts, succeeded
 from .settings import JobParameters, Namespace
 from .sql import CATALOG_MARK, SCHEMA_MARK, Sql, name_parts, quoted
 
@@ -55,15 +56,26 @@ class Run:
         """In a repair, ends the block if this load has already succeeded in this run."""
         load = self.record.load
         rerun = (self._job.note(names.RERUN) or "").lower().replace(",", " ").split()
-        if self._job.note(names.REPAIR) in (None, "0") or load.lower() in rerun:
+        if self._job.note(names.REPAIR) in (None, "0"):
             return
         try:
-            done = self._journal.has_succeeded(load=load, row_audit_id=self.row_audit_id, dt=self.dt)
+            earlier = attempts(self._journal.other_attempts(load=load, row_audit_id=self.row_audit_id))
         except Exception as error:
             self.warn(f"the run records cannot be read, so the load runs again: {headline(error)}")
             return
-        if done:
+        self._must_keep_dt(earlier)
+        if load.lower() not in rerun and succeeded(record for record in earlier if record.dt == self.dt):
             raise Skip("it has already succeeded in this run")
+
+    def _must_keep_dt(self, earlier: list[Record]) -> None:
+        """Databricks does not say whether a repair keeps the time that `dt` comes from."""
+        # An attempt that failed before it had read its parameters tells nothing.
+        began_with = next((record.dt for record in earlier if record.parameters), self.dt)
+        if began_with != self.dt:
+            raise RunError(
+                f"this run began with dt {began_with}, and its repair has {self.dt}; "
+                f"repair it with `dt` set to {began_with}, or start a new run"
+            )
 
     def skip_in_backfill(self) -> None:
         if self.is_backfill:

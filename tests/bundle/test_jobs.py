@@ -28,7 +28,7 @@ def test_the_smallest_project(workdir):
         "marts": {"marts_1": []},
         "marts_1": {"revenue": []},
     }
-    assert jobs["marts"]["tasks"][0]["run_job_task"] == {"job_id": "${resources.jobs.marts_1.id}"}
+    assert jobs["marts"]["tasks"][0]["run_job_task"]["job_id"] == "${resources.jobs.marts_1.id}"
     assert jobs["marts_1"]["tasks"] == [
         {
             "task_key": "revenue",

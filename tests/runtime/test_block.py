@@ -209,7 +209,6 @@ def test_a_repair_skips_only_what_last_succeeded_in_this_run(block):
     assert not works(block, gen_repair="1") and not works(block, gen_repair="2")
     assert block.records[-1].status == "skipped"
     assert works(block, gen_repair="1", row_audit_id="8")
-    assert works(block, gen_repair="1", dt="2026-03-02")
     assert works(block, fail=True, gen_repair="3", gen_rerun="other, Orders")
     assert works(block, gen_repair="4")
 

@@ -64,3 +64,53 @@ def test_the_block_starts_in_the_catalog_and_schema_of_its_table(block, table, s
     spark = MagicMock()
     with block(job={"gen_catalog": "shop", "gen_schema_prefix": "me_"}, table=table, spark=spark):
         assert [call.args[0] for call in spark.sql.call_args_list] == statements
+
+
+@pytest.mark.parametrize("job", [{"dt": ""}, {"dt": " "}, {"dt": None}, {"gen_from_batch": "|0|7"}])
+def test_a_generated_job_never_takes_dt_from_the_clock(block, job):
+    with pytest.raises(genrun.RunError, match="`dt` is empty"), block(job={"gen_lib": "/lib", **job}):
+        pass
+    assert block.records[0].failed_stage == "setup"
+
+
+def test_a_notebook_outside_a_job_says_that_dt_is_the_clocks(block, capsys):
+    with block(job={"dt": None}, quiet=True) as run:
+        assert f"no `dt` was given, so it is {run.dt}, by the clock" in capsys.readouterr().err
+
+
+def test_what_a_job_hands_down_must_be_resolved(block):
+    job = {"gen_from_workflow": "{{job.parameters.dt}}|0|7"}
+    with pytest.raises(genrun.RunError, match="not resolved"), block(job=job):
+        pass
+
+
+def test_the_blocks_own_dt_beats_what_is_handed_down(block):
+    with block(job={"gen_from_workflow": "2026-03-02|0|9"}, dt="2026-01-01") as run:
+        assert (run.dt, run.row_audit_id) == ("2026-01-01", "9")
+
+
+def test_a_repair_cannot_move_dt(block):
+    def attempt(dt, repair):
+        with block(job={"dt": dt, "gen_repair": repair}) as run:
+            run.skip_if_done()
+
+    with pytest.raises(genrun.RunError, match="write it as"):
+        attempt("soon", "0")
+    attempt("2026-03-01", "1")
+    with pytest.raises(genrun.RunError, match="began with dt 2026-03-01, and its repair has 2026-03-02"):
+        attempt("2026-03-02", "2")
+    attempt("2026-03-01", "3")
+    assert [record.status for record in block.records] == ["error", "success", "error", "skipped"]
+
+
+def test_a_load_that_another_projects_job_started_touches_nothing_of_that_project(workdir, block):
+    sales = "project: sales\nloads: {orders: {batch: x, sql: select 1 a}}"
+    theirs = workdir.write({"project.yml": sales}).jobs()["x_1"]["parameters"]
+    assert {"name": "gen_project", "default": "sales"} in theirs
+    assert 'project="sales"' in workdir.files()["notebooks/x/orders.py"].decode()
+    with pytest.raises(genrun.RunError, match="of the project `sales`, and a job of `shop` started it"):
+        block(job={"gen_project": "shop"}, project="sales")
+    assert block.records == []
+    with block(job={"gen_project": "sales"}, project="sales"):
+        pass
+    assert block.records[0].status == "success"

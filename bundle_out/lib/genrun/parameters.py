@@ -9,6 +9,7 @@ RUN_RECORDS_FALLBACK = "run_records_fallback"
 PREFIX = "gen_"
 CATALOG = "gen_catalog"
 SCHEMA_PREFIX = "gen_schema_prefix"
+PROJECT = "gen_project"
 TARGET = "gen_target"
 COMMIT = "gen_commit"
 GRAIN = "gen_grain"
@@ -24,6 +25,12 @@ BACKFILL = "gen_backfill"
 JOB_ID = "gen_job_id"
 RUN_ID = "gen_run_id"
 WORKSPACE_URL = "gen_workspace_url"
+#: What a workflow tells its batches, and a batch its layers: the values of `HANDED_DOWN`, with `BETWEEN` them.
+FROM_WORKFLOW = "gen_from_workflow"
+FROM_BATCH = "gen_from_batch"
 
+#: Their defaults are dynamic values, and each must have one value in a whole run. Only the last can be any text.
+HANDED_DOWN = (DT, REPAIR, ROW_AUDIT_ID)
+BETWEEN = "|"
 #: What SQL may use as `:name` without declaring it.
 IN_SQL = (DT, ROW_AUDIT_ID, IS_BACKFILL)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from typing import Any
@@ -23,9 +23,22 @@ def is_unresolved(value: str) -> bool:
     return bool(_UNRESOLVED.search(value))
 
 
+def handed_down(parameter: Callable[[str], str | None]) -> dict[str, str]:
+    """The values that the outermost job of a run worked out. Empty in that job itself.
+
+    >>> handed_down({"gen_from_workflow": "2026-03-01|0|7", "gen_from_batch": "2026-03-02|0|8"}.get)
+    {'dt': '2026-03-01', 'gen_repair': '0', 'row_audit_id': '7'}
+    """
+    text = parameter(names.FROM_WORKFLOW) or parameter(names.FROM_BATCH)
+    if not text:
+        return {}
+    values = text.split(names.BETWEEN, maxsplit=len(names.HANDED_DOWN) - 1)
+    return dict(zip(names.HANDED_DOWN, values, strict=False))
+
+
 @dataclass(frozen=True)
 class JobParameters:
-    """The notebook's widgets, behind the values that the block was given outright."""
+    """The notebook's widgets, behind what an outer job handed down and what the block was given outright."""
 
     dbutils: Any
     given: Mapping[str, str]
@@ -33,6 +46,10 @@ class JobParameters:
     def raw(self, name: str) -> str | None:
         if name in self.given:
             return self.given[name]
+        if name in names.HANDED_DOWN:
+            outermost = handed_down(self.raw)
+            if name in outermost:
+                return outermost[name]
         try:
             return str(self.dbutils.widgets.get(name))
         except Exception:  # Classic and serverless compute raise different types for a missing widget.
@@ -76,7 +93,30 @@ class Namespace:
         return quoted(*self.parts(table))
 
 
-def read_values(job: JobParameters, declared: Iterable[str]) -> dict[str, str]:
+def must_be_of_project(job: JobParameters, project: str | None) -> None:
+    """A job that starts another overrides all parameters that both have, and nothing turns that off."""
+    started_by = job.note(names.PROJECT)
+    if project and started_by and started_by != project:
+        raise RunError(
+            f"this load is of the project `{project}`, and a job of `{started_by}` started it, which replaced its "
+            "catalog, code and run records; start it from a `python` load or a trigger, not from a `run_job_task`"
+        )
+
+
+def read_dt(job: JobParameters, warn: Callable[[str], None]) -> str:
+    moment = job.get(names.DT).strip()
+    grain, time_zone = job.get(names.GRAIN) or "day", job.get(names.TIME_ZONE) or "UTC"
+    if moment:
+        return delivery(moment, grain, time_zone)
+    # Each load of a generated job would read the clock at another time.
+    if job.raw(names.LIB) is not None:
+        raise RunError(f"the parameter `{names.DT}` is empty; start the job with a `{names.DT}`, such as 2026-03-01")
+    dt = delivery(datetime.now(UTC).isoformat(), grain, time_zone)
+    warn(f"no `{names.DT}` was given, so it is {dt}, by the clock")
+    return dt
+
+
+def read_values(job: JobParameters, declared: Iterable[str], warn: Callable[[str], None] = print) -> dict[str, str]:
     """`dt`, `row_audit_id`, `is_backfill` and the declared parameters, checked."""
     backfill = job.get(names.IS_BACKFILL).strip().lower() or "false"
     if backfill not in ("true", "false"):
@@ -86,9 +126,8 @@ def read_values(job: JobParameters, declared: Iterable[str]) -> dict[str, str]:
         if job.raw(name) is None:
             raise RunError(f"the job has no parameter `{name}`")
         values[name] = job.get(name)
-    moment = job.get(names.DT) or datetime.now(UTC).isoformat()
     return values | {
-        names.DT: delivery(moment, job.get(names.GRAIN) or "day", job.get(names.TIME_ZONE) or "UTC"),
+        names.DT: read_dt(job, warn),
         names.ROW_AUDIT_ID: job.get(names.ROW_AUDIT_ID) or uuid.uuid4().hex,
         names.IS_BACKFILL: backfill,
     }

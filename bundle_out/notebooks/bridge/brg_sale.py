@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("brg_sale", batch="bridge", table="bridge.brg_sale") as run:
+with genrun.notebook("brg_sale", project="shop", batch="bridge", table="bridge.brg_sale") as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

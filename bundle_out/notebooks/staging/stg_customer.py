@@ -7,6 +7,7 @@ import genrun
 
 with genrun.notebook(
     "stg_customer",
+    project="shop",
     batch="staging",
     table="staging.stg_customer",
     parameters=["landing"],

@@ -5,7 +5,13 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("stg_order", batch="staging", table="staging.stg_order", parameters=["landing"]) as run:
+with genrun.notebook(
+    "stg_order",
+    project="shop",
+    batch="staging",
+    table="staging.stg_order",
+    parameters=["landing"],
+) as run:
     run.skip_if_done()
     run.expect(
         "staging.stg_order",

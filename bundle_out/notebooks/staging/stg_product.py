@@ -7,6 +7,7 @@ import genrun
 
 with genrun.notebook(
     "stg_product",
+    project="shop",
     batch="staging",
     table="staging.stg_product",
     parameters=["landing"],

@@ -5,7 +5,12 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("eff_order_customer", batch="vault", table="vault.eff_order_customer") as run:
+with genrun.notebook(
+    "eff_order_customer",
+    project="shop",
+    batch="vault",
+    table="vault.eff_order_customer",
+) as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

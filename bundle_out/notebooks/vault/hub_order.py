@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("hub_order", batch="vault", table="vault.hub_order") as run:
+with genrun.notebook("hub_order", project="shop", batch="vault", table="vault.hub_order") as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

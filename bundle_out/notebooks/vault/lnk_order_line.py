@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("lnk_order_line", batch="vault", table="vault.lnk_order_line") as run:
+with genrun.notebook("lnk_order_line", project="shop", batch="vault", table="vault.lnk_order_line") as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("sat_customer", batch="vault", table="vault.sat_customer") as run:
+with genrun.notebook("sat_customer", project="shop", batch="vault", table="vault.sat_customer") as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

@@ -5,7 +5,12 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("sat_customer_credit", batch="vault", table="vault.sat_customer_credit") as run:
+with genrun.notebook(
+    "sat_customer_credit",
+    project="shop",
+    batch="vault",
+    table="vault.sat_customer_credit",
+) as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("sat_product", batch="vault", table="vault.sat_product") as run:
+with genrun.notebook("sat_product", project="shop", batch="vault", table="vault.sat_product") as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

@@ -7,6 +7,7 @@ import genrun
 
 with genrun.notebook(
     "best_customers",
+    project="shop",
     batch="warehouse",
     table="warehouse.best_customers",
     parameters=["landing"],

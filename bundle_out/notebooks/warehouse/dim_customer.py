@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("dim_customer", batch="warehouse", table="warehouse.dim_customer") as run:
+with genrun.notebook("dim_customer", project="shop", batch="warehouse", table="warehouse.dim_customer") as run:
     run.skip_if_done()
     table = genrun.GeneratedTable(
         run,

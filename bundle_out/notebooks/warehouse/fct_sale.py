@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("fct_sale", batch="warehouse", table="warehouse.fct_sale") as run:
+with genrun.notebook("fct_sale", project="shop", batch="warehouse", table="warehouse.fct_sale") as run:
     run.skip_if_done()
     run.expect("warehouse.fct_sale", range={"column": "amount", "min": "0"})
     table = genrun.GeneratedTable(

@@ -5,7 +5,12 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("revenue_by_city", batch="warehouse", table="warehouse.revenue_by_city") as run:
+with genrun.notebook(
+    "revenue_by_city",
+    project="shop",
+    batch="warehouse",
+    table="warehouse.revenue_by_city",
+) as run:
     run.skip_if_done()
     run.read("warehouse.dim_customer")
     run.read("warehouse.fct_sale")

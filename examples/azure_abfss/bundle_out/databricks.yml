@@ -49,25 +49,6 @@ variables:
     description: The cluster policy for ETL jobs
     lookup:
       cluster_policy: ETL jobs
-  gen_parameters_by_instant_with_landing:
-    description: The parameters of several jobs
-    type: complex
-    default:
-      - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
-      - {name: row_audit_id, default: "{{job.run_id}}"}
-      - {name: is_backfill, default: "false"}
-      - {name: landing, default: "${var.param_landing}"}
-      - {name: run_records, default: "${var.run_records}"}
-      - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-      - {name: gen_catalog, default: "${var.catalog}"}
-      - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
-      - {name: gen_grain, default: instant}
-      - {name: gen_time_zone, default: UTC}
-      - {name: gen_lib, default: "${workspace.file_path}/lib"}
-      - {name: gen_repair, default: "{{job.repair_count}}"}
-      - {name: gen_rerun, default: ""}
-      - {name: gen_backfill, default: ""}
 
 targets:
   dev:

@@ -32,24 +32,6 @@ variables:
   run_records_fallback:
     description: Where a record goes otherwise
     default: "off"
-  gen_parameters:
-    description: The parameters of several jobs
-    type: complex
-    default:
-      - {name: dt, default: "{{job.trigger.time.iso_date}}"}
-      - {name: row_audit_id, default: "{{job.run_id}}"}
-      - {name: is_backfill, default: "false"}
-      - {name: run_records, default: "${var.run_records}"}
-      - {name: run_records_fallback, default: "${var.run_records_fallback}"}
-      - {name: gen_catalog, default: "${var.catalog}"}
-      - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
-      - {name: gen_grain, default: day}
-      - {name: gen_time_zone, default: UTC}
-      - {name: gen_lib, default: "${workspace.file_path}/lib"}
-      - {name: gen_repair, default: "{{job.repair_count}}"}
-      - {name: gen_rerun, default: ""}
-      - {name: gen_backfill, default: ""}
 
 targets:
   dev:

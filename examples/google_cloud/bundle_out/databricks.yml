@@ -41,16 +41,17 @@ variables:
         spark.hadoop.fs.gs.project.id: example-warehouse
         spark.hadoop.google.cloud.auth.service.account.enable: "true"
       spark_version: "17.3.x-scala2.13"
-  gen_parameters_for_loads_by_hour:
+  gen_parameters_for_loads_on_change_by_hour:
     description: The parameters of several jobs
     type: complex
     default:
-      - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
+      - {name: dt, default: "{{job.start_time.iso_datetime}}"}
       - {name: row_audit_id, default: "{{job.run_id}}"}
       - {name: is_backfill, default: "false"}
       - {name: run_records, default: "${var.run_records}"}
       - {name: run_records_fallback, default: "${var.run_records_fallback}"}
       - {name: gen_catalog, default: "${var.catalog}"}
+      - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
       - {name: gen_commit, default: "${bundle.git.commit}"}
       - {name: gen_grain, default: hour}
@@ -59,6 +60,8 @@ variables:
       - {name: gen_repair, default: "{{job.repair_count}}"}
       - {name: gen_rerun, default: ""}
       - {name: gen_backfill, default: ""}
+      - {name: gen_from_workflow, default: ""}
+      - {name: gen_from_batch, default: ""}
       - {name: gen_job_id, default: "{{job.id}}"}
       - {name: gen_run_id, default: "{{job.run_id}}"}
       - {name: gen_workspace_url, default: "{{workspace.url}}"}

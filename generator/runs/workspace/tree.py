@@ -26,6 +26,7 @@ from generator.runs.workspace.deployment import DeployedTarget
 from generator.runs.workspace.runs import POLL_SECONDS, get_run, given_to, span_of, state_of, summary
 from generator.runtime.errors import FAILED_AT
 from generator.runtime.parameters import DT
+from generator.runtime.settings import handed_down
 
 _NEVER_BEGUN = (WAITING, UPSTREAM_FAILED, EXCLUDED)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -46,7 +47,8 @@ class TreeReader:
         return summary(self.deployment, run, next(iter(self._passed_down), None)), tree
 
     def _tree(self, run: Run) -> Node:
-        dt = given_to(run).get(DT)
+        given = given_to(run)
+        dt = (given | handed_down(given.get)).get(DT)
         if dt:
             self._passed_down.append(dt)
         nodes = []

@@ -21,16 +21,35 @@ resources:
       health:
         rules:
           - {metric: RUN_DURATION_SECONDS, op: GREATER_THAN, value: 7200}
-      parameters: ${var.gen_parameters_in_Europe_Berlin}
+      parameters:
+        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
+        - {name: row_audit_id, default: "{{job.run_id}}"}
+        - {name: is_backfill, default: "false"}
+        - {name: run_records, default: "${var.run_records}"}
+        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
+        - {name: gen_catalog, default: "${var.catalog}"}
+        - {name: gen_project, default: "${bundle.name}"}
+        - {name: gen_target, default: "${bundle.target}"}
+        - {name: gen_commit, default: "${bundle.git.commit}"}
+        - {name: gen_grain, default: day}
+        - {name: gen_time_zone, default: Europe/Berlin}
+        - {name: gen_lib, default: "${workspace.file_path}/lib"}
+        - {name: gen_repair, default: "{{job.repair_count}}"}
+        - {name: gen_rerun, default: ""}
+        - {name: gen_backfill, default: ""}
       tasks:
         - task_key: marts
           depends_on:
             - task_key: staging
           run_job_task:
             job_id: ${resources.jobs.marts.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: staging
           run_job_task:
             job_id: ${resources.jobs.staging.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
 targets:
   dev:

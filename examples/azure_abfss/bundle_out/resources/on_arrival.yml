@@ -14,8 +14,26 @@ resources:
           url: ${var.param_landing}/
           min_time_between_triggers_seconds: 900
           wait_after_last_change_seconds: 120
-      parameters: ${var.gen_parameters_by_instant_with_landing}
+      parameters:
+        - {name: dt, default: "{{job.start_time.iso_datetime}}"}
+        - {name: row_audit_id, default: "{{job.run_id}}"}
+        - {name: is_backfill, default: "false"}
+        - {name: landing, default: "${var.param_landing}"}
+        - {name: run_records, default: "${var.run_records}"}
+        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
+        - {name: gen_catalog, default: "${var.catalog}"}
+        - {name: gen_project, default: "${bundle.name}"}
+        - {name: gen_target, default: "${bundle.target}"}
+        - {name: gen_commit, default: "${bundle.git.commit}"}
+        - {name: gen_grain, default: instant}
+        - {name: gen_time_zone, default: UTC}
+        - {name: gen_lib, default: "${workspace.file_path}/lib"}
+        - {name: gen_repair, default: "{{job.repair_count}}"}
+        - {name: gen_rerun, default: ""}
+        - {name: gen_backfill, default: ""}
       tasks:
         - task_key: staging
           run_job_task:
             job_id: ${resources.jobs.staging.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"

@@ -9,11 +9,30 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters: ${var.gen_parameters_by_instant_with_landing}
+      parameters:
+        - {name: dt, default: "{{job.start_time.iso_datetime}}"}
+        - {name: row_audit_id, default: "{{job.run_id}}"}
+        - {name: is_backfill, default: "false"}
+        - {name: landing, default: "${var.param_landing}"}
+        - {name: run_records, default: "${var.run_records}"}
+        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
+        - {name: gen_catalog, default: "${var.catalog}"}
+        - {name: gen_project, default: "${bundle.name}"}
+        - {name: gen_target, default: "${bundle.target}"}
+        - {name: gen_commit, default: "${bundle.git.commit}"}
+        - {name: gen_grain, default: instant}
+        - {name: gen_time_zone, default: UTC}
+        - {name: gen_lib, default: "${workspace.file_path}/lib"}
+        - {name: gen_repair, default: "{{job.repair_count}}"}
+        - {name: gen_rerun, default: ""}
+        - {name: gen_backfill, default: ""}
+        - {name: gen_from_workflow, default: ""}
       tasks:
         - task_key: staging_1
           run_job_task:
             job_id: ${resources.jobs.staging_1.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
     staging_1:
       name: azure_shop_staging_1
@@ -24,13 +43,14 @@ resources:
       queue:
         enabled: true
       parameters:
-        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
+        - {name: dt, default: "{{job.start_time.iso_datetime}}"}
         - {name: row_audit_id, default: "{{job.run_id}}"}
         - {name: is_backfill, default: "false"}
         - {name: landing, default: "${var.param_landing}"}
         - {name: run_records, default: "${var.run_records}"}
         - {name: run_records_fallback, default: "${var.run_records_fallback}"}
         - {name: gen_catalog, default: "${var.catalog}"}
+        - {name: gen_project, default: "${bundle.name}"}
         - {name: gen_target, default: "${bundle.target}"}
         - {name: gen_commit, default: "${bundle.git.commit}"}
         - {name: gen_grain, default: instant}
@@ -39,6 +59,8 @@ resources:
         - {name: gen_repair, default: "{{job.repair_count}}"}
         - {name: gen_rerun, default: ""}
         - {name: gen_backfill, default: ""}
+        - {name: gen_from_workflow, default: ""}
+        - {name: gen_from_batch, default: ""}
         - {name: gen_job_id, default: "{{job.id}}"}
         - {name: gen_run_id, default: "{{job.run_id}}"}
         - {name: gen_workspace_url, default: "{{workspace.url}}"}

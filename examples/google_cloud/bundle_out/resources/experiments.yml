@@ -11,7 +11,7 @@ targets:
           max_concurrent_runs: 1
           queue:
             enabled: true
-          parameters: ${var.gen_parameters_for_loads_by_hour}
+          parameters: ${var.gen_parameters_for_loads_on_change_by_hour}
           tasks:
             - task_key: best_customers
               notebook_task:

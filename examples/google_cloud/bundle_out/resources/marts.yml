@@ -12,7 +12,7 @@ resources:
       job_clusters:
         - job_cluster_key: small
           new_cluster: ${var.small_cluster}
-      parameters: ${var.gen_parameters_for_loads_by_hour}
+      parameters: ${var.gen_parameters_for_loads_on_change_by_hour}
       tasks:
         - task_key: revenue
           notebook_task:

@@ -16,12 +16,13 @@ resources:
           condition: ANY_UPDATED
           min_time_between_triggers_seconds: 3600
       parameters:
-        - {name: dt, default: "{{job.trigger.time.iso_datetime}}"}
+        - {name: dt, default: "{{job.start_time.iso_datetime}}"}
         - {name: row_audit_id, default: "{{job.run_id}}"}
         - {name: is_backfill, default: "false"}
         - {name: run_records, default: "${var.run_records}"}
         - {name: run_records_fallback, default: "${var.run_records_fallback}"}
         - {name: gen_catalog, default: "${var.catalog}"}
+        - {name: gen_project, default: "${bundle.name}"}
         - {name: gen_target, default: "${bundle.target}"}
         - {name: gen_commit, default: "${bundle.git.commit}"}
         - {name: gen_grain, default: hour}
@@ -34,6 +35,8 @@ resources:
         - task_key: marts
           run_job_task:
             job_id: ${resources.jobs.marts.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
 targets:
   dev:
@@ -46,3 +49,5 @@ targets:
                 - task_key: marts
               run_job_task:
                 job_id: ${resources.jobs.experiments.id}
+                job_parameters:
+                  gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"

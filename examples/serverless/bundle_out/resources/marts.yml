@@ -9,11 +9,13 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters: ${var.gen_parameters}
+      parameters: ${var.gen_parameters_for_batches}
       tasks:
         - task_key: marts_1
           run_job_task:
             job_id: ${resources.jobs.marts_1.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
     marts_1:
       name: light_shop_marts_1

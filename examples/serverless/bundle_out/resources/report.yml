@@ -17,3 +17,5 @@ resources:
         - task_key: marts
           run_job_task:
             job_id: ${resources.jobs.marts.id}
+            job_parameters:
+              gen_from_workflow: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"

@@ -9,16 +9,20 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters: ${var.gen_parameters}
+      parameters: ${var.gen_parameters_for_batches}
       tasks:
         - task_key: staging_1
           run_job_task:
             job_id: ${resources.jobs.staging_1.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
         - task_key: staging_2
           depends_on:
             - task_key: staging_1
           run_job_task:
             job_id: ${resources.jobs.staging_2.id}
+            job_parameters:
+              gen_from_batch: "{{job.parameters.dt}}|{{job.parameters.gen_repair}}|{{job.parameters.row_audit_id}}"
 
     staging_1:
       name: light_shop_staging_1
@@ -28,7 +32,24 @@ resources:
       max_concurrent_runs: 1
       queue:
         enabled: true
-      parameters: ${var.gen_parameters}
+      parameters:
+        - {name: dt, default: "{{job.trigger.time.iso_date}}"}
+        - {name: row_audit_id, default: "{{job.run_id}}"}
+        - {name: is_backfill, default: "false"}
+        - {name: run_records, default: "${var.run_records}"}
+        - {name: run_records_fallback, default: "${var.run_records_fallback}"}
+        - {name: gen_catalog, default: "${var.catalog}"}
+        - {name: gen_project, default: "${bundle.name}"}
+        - {name: gen_target, default: "${bundle.target}"}
+        - {name: gen_commit, default: "${bundle.git.commit}"}
+        - {name: gen_grain, default: day}
+        - {name: gen_time_zone, default: UTC}
+        - {name: gen_lib, default: "${workspace.file_path}/lib"}
+        - {name: gen_repair, default: "{{job.repair_count}}"}
+        - {name: gen_rerun, default: ""}
+        - {name: gen_backfill, default: ""}
+        - {name: gen_from_workflow, default: ""}
+        - {name: gen_from_batch, default: ""}
       tasks:
         - task_key: refresh_raw
           pipeline_task:

@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("revenue", batch="marts", table="marts.revenue") as run:
+with genrun.notebook("revenue", project="pool_shop", batch="marts", table="marts.revenue") as run:
     run.skip_if_done()
     run.read("staging.customers")
     run.read("staging.orders")

@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("customers", batch="staging", table="staging.customers") as run:
+with genrun.notebook("customers", project="pool_shop", batch="staging", table="staging.customers") as run:
     run.skip_if_done()
     run.read("raw.customers", external=True)
     rows = run.transform("""

@@ -5,6 +5,12 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("orders", batch="staging", table="staging.orders", parameters=["landing"]) as run:
+with genrun.notebook(
+    "orders",
+    project="azure_shop",
+    batch="staging",
+    table="staging.orders",
+    parameters=["landing"],
+) as run:
     run.skip_if_done()
     run.call("staging/orders")

@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("revenue", batch="marts", table="marts.revenue") as run:
+with genrun.notebook("revenue", project="git_shop", batch="marts", table="marts.revenue") as run:
     run.skip_if_done()
     rows = run.transform(genrun.Sql("""
         select :dt as week, 1 as orders

@@ -5,7 +5,12 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("best_customers", batch="experiments", table="experiments.best_customers") as run:
+with genrun.notebook(
+    "best_customers",
+    project="google_shop",
+    batch="experiments",
+    table="experiments.best_customers",
+) as run:
     run.skip_if_done()
     run.read("marts.revenue")
     rows = run.transform("""

@@ -5,7 +5,7 @@ import sys
 sys.path.insert(0, dbutils.widgets.get("gen_lib"))
 import genrun
 
-with genrun.notebook("orders", batch="staging", table="staging.orders") as run:
+with genrun.notebook("orders", project="light_shop", batch="staging", table="staging.orders") as run:
     run.skip_if_done()
     run.read("raw.orders", external=True)
     rows = run.transform("""
