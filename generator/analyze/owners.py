@@ -28,7 +28,8 @@ def find_owners(loads: Mapping[str, Kind], around: Surroundings) -> Owners:
         for table, role, catalog in load.outputs(scope):
             may_be_shared = table != scope.table and role != "side table"
             if catalog or (may_be_shared and around.project.is_external(str(table))):
-                owners.contributors.setdefault(Address(table, catalog), []).append(load.name)
+                if role != "altered":
+                    owners.contributors.setdefault(Address(table, catalog), []).append(load.name)
             elif role == "altered":
                 altered.append((table, load.name))
             elif owners.writers.setdefault(table, load.name) != load.name and load.enabled:

@@ -10,7 +10,7 @@ from generator.engines.paths import must_exist
 from generator.engines.registry import Registry, Send
 from generator.runtime.sql import literal, name_parts, quoted
 from generator.sql.editable import Mention, Replacement, Statement
-from generator.sql.statements import is_path
+from generator.sql.session import is_path
 
 
 class Resolver:

@@ -46,7 +46,8 @@ def edited(source: str, start: int, end: int, edits: Iterable[Edit]) -> SqlText:
     """
     pieces, length, position = [], 0, start
     offsets: dict[str, list[int]] = {}
-    for edit in sorted(edits):
+    # Of those at one place, insertions come first, and then the longest.
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end > edit.start, -edit.end)):
         if edit.start < position:
             continue
         length += edit.start - position

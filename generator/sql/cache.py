@@ -14,6 +14,8 @@ MAX_BYTES = 64 * 2**20
 #: Another build may be writing. After this long we do without.
 _WAIT_SECONDS = 2
 _KEYS_IN_A_QUERY = 500
+#: SQLite's message may quote the damaged bytes, and then cannot be decoded.
+_DAMAGE = (sqlite3.Error, UnicodeDecodeError)
 _TABLE = "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB, checksum BLOB, day INTEGER)"
 
 
@@ -56,7 +58,7 @@ def _database() -> Iterator[sqlite3.Connection]:
                 yield database
         except sqlite3.OperationalError:  # Locked, read-only or full: it may serve again later.
             pass
-        except sqlite3.Error:
+        except _DAMAGE:
             _discard()
 
 
@@ -67,7 +69,7 @@ def _opened() -> sqlite3.Connection:
         return _with_table(cache_file())
     except (OSError, RuntimeError, sqlite3.OperationalError):  # RuntimeError: the user has no home folder.
         pass
-    except sqlite3.Error:
+    except _DAMAGE:
         _discard()
     return _with_table(":memory:")
 
@@ -78,7 +80,7 @@ def _with_table(file: Path | str) -> sqlite3.Connection:
         database.execute("PRAGMA auto_vacuum = FULL")  # So that the file shrinks when entries go.
         database.execute("PRAGMA synchronous = OFF")  # The checksums catch what a power cut leaves.
         database.execute(_TABLE)
-    except sqlite3.Error:
+    except _DAMAGE:
         database.close()
         raise
     return database

@@ -64,7 +64,8 @@ _HEADS: tuple[tuple[str, StatementKind, Role | None, bool], ...] = (
         "written",
         True,
     ),
-    (r"COPY INTO", "other", "written", True),
+    (r"COPY INTO|SYNC( AS EXTERNAL)? TABLE", "other", "written", True),
+    (r"SYNC( AS EXTERNAL)? SCHEMA", "other", "schema", False),
     (r"(USE|SET) CATALOG(?! [=.])", "setup", "used catalog", False),
     (r"USE( (SCHEMA|DATABASE|NAMESPACE)(?! \.| $))?", "setup", "used schema", False),
     (rf"{_ABOUT} COLUMN", "other", "column", False),
@@ -89,7 +90,7 @@ _HEADS: tuple[tuple[str, StatementKind, Role | None, bool], ...] = (
     ),
     (r"DESC(RIBE)?( (HISTORY|DETAIL|TABLE))?( (EXTENDED|FORMATTED))?", "other", "read", False),
     (r"SHOW (CREATE TABLE|COLUMNS (IN|FROM)|PARTITIONS|TBLPROPERTIES)", "other", "read", False),
-    (r"SHOW|LIST|CLEAR CACHE|ANALYZE TABLES|REFRESH|SYNC|ADD (JAR|FILE|ARCHIVE)S?|GRANT|REVOKE", "other", None, False),
+    (r"SHOW|LIST|CLEAR CACHE|ANALYZE TABLES|REFRESH|ADD (JAR|FILE|ARCHIVE)S?|GRANT|REVOKE", "other", None, False),
     (r"BEGIN|COMMIT|ROLLBACK|LEAVE|ITERATE|GET DIAGNOSTICS|OPEN|FETCH|CLOSE", "other", None, False),
     (r"SIGNAL|RESIGNAL|RETURN", "other", None, True),
 )
@@ -103,7 +104,7 @@ def head_of(tokens: Tokens, first: int, after: int) -> Head | None:
     """None for a statement that we do not know.
 
     >>> head_of(Tokens("create or replace temp view v as select 1"), 0, 9)
-    Head(kind='definition', role='temporary', after=5, has_queries=True)
+    Head(kind='temporary', role='temporary', after=5, has_queries=True)
     """
     words = tokens.words[first : min(after, first + _WORDS_LOOKED_AT)]
     opening = "".join(f"{word.replace(' ', '_')} " for word in words)

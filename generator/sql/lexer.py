@@ -18,8 +18,12 @@ _LINE_COMMENT = r"--(?:\\\n|[^\r\n])*+"
 _QUOTE_OR_COMMENT = re.compile(
     rf"""'(?<=\b[rR]')[^']*+'|"(?<=\b[rR]")[^"]*+"|{_STRING}|{_QUOTED_NAME}|{_LINE_COMMENT}|/\*|'|"|`""", re.DOTALL
 )
+#: In `100. FROM t` the dot is the number's, and FROM is no field.
+_WHOLE_DECIMAL = r"\d++\.(?![\w`])"
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
-_TOKEN = re.compile(rf"(?=\S)([rR]{_RAW_STRING}|\w++|{_STRING}|{_QUOTED_NAME}|\|[|>]|::|[=-]>|\S)", re.DOTALL)
+_TOKEN = re.compile(
+    rf"(?=\S)([rR]{_RAW_STRING}|{_WHOLE_DECIMAL}|\w++|{_STRING}|{_QUOTED_NAME}|\|[|>]|::|[=-]>|\S)", re.DOTALL
+)
 _NOT_A_LINE_BREAK = re.compile(r"[^\n]")
 
 #: An exported SQL notebook has these comments between its cells, and before each line of a cell that is not SQL.
@@ -100,7 +104,13 @@ class Tokens:
         if word.isidentifier() or word.startswith("`"):
             return True
         # Such as `2nd`.
-        return (word[:1].isalnum() or word[:1] == "_") and not word.isdigit() and not self.is_string(index)
+        return (word[:1].isalnum() or word[:1] == "_") and not self.is_number(index) and not self.is_string(index)
+
+    def is_number(self, index: int) -> bool:
+        return self.word(index).removesuffix(".").isdigit()
+
+    def starts_line(self, index: int) -> bool:
+        return index == 0 or "\n" in self.code[self.ends[index - 1] : self.starts[index]]
 
     def is_string(self, index: int) -> bool:
         return self.word(index).endswith(("'", '"', "$$"))
@@ -139,8 +149,8 @@ class Tokens:
         if before in _BEFORE_A_VALUE:
             is_field = self.word(colon - 2) in (".", ":") or self.ends[colon - 1] == self.starts[colon]
             return not is_field
-        ends_a_value = before in (")", "]") or before.isdigit() or self.is_name(colon - 1) or self.is_string(colon - 1)
-        return not ends_a_value
+        is_a_value = self.is_number(colon - 1) or self.is_name(colon - 1) or self.is_string(colon - 1)
+        return not is_a_value and before not in (")", "]")
 
     def string(self, index: int) -> str:
         """The value of a string. Escapes of single characters are read, which is enough for names and SQL."""

@@ -64,11 +64,16 @@ def _block_start(tokens: Tokens, run: Span) -> int | None:
     first = run.first
     if tokens.word(first) == "CREATE" and "PROCEDURE" in tokens.words[first : first + 4]:
         return next(tokens.places("BEGIN", first, run.after), None)
-    if tokens.word(first + 1) == ":":  # A label.
+    if _is_label(tokens, first):
         first += 2
     if tokens.word(first) == "BEGIN" and tokens.word(first + 1) not in ("TRANSACTION", "WORK", ";", ""):
         return first
     return None
+
+
+def _is_label(tokens: Tokens, index: int) -> bool:
+    """`outer: BEGIN` has one, and `IF :n > 0` has none."""
+    return tokens.word(index + 1) == ":" and tokens.word(index + 2) in ("BEGIN", "WHILE", "FOR", "LOOP", "REPEAT")
 
 
 class _Block:
@@ -93,8 +98,8 @@ class _Block:
         raise BadSql(message, self.tokens.starts[opening.first])
 
     def _step(self, index: int, after: int) -> int:
-        word, following = self.tokens.word(index), self.tokens.word(index + 1)
-        if following == ":":  # A label.
+        word = self.tokens.word(index)
+        if _is_label(self.tokens, index):
             return index + 2
         if word == "BEGIN":
             self.depth += 1

@@ -1,23 +1,20 @@
 """Reads a load's SQL into the outline of each statement."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from generator.diagnostics.codes import Code
-from generator.runtime.sql import name_parts, quoted
+from generator.runtime.sql import name_parts
 from generator.sql.blanks import doubled_quotes, lacks_alias
 from generator.sql.heads import Head, StatementKind, head_of
 from generator.sql.lexer import BadSql, Tokens
 from generator.sql.outline import Name, Outline, Parameter
 from generator.sql.scripts import Span, TopStatement, split
+from generator.sql.session import Session, check_use_is_certain
 from generator.sql.syntax import Checked, unknown_statement
 from generator.sql.tables import NAMING_FUNCTIONS, TablePlace, after_name, table_places
 
 #: No notebook cell holds more.
 MAX_SQL_BYTES = 6_000_000
-#: In ``delta.`/a/b` `` the first part is a format, and the second a path.
-_FILE_FORMATS = ("avro", "binaryfile", "csv", "delta", "iceberg", "json", "orc", "parquet", "text", "xml")
-_GLOBAL_TEMPORARY_VIEWS = "global_temp"
 #: Even in SQL that is not read, a statement that starts with one of these owns the table that it names.
 _PLAIN_WRITES = ("INSERT", "MERGE", "UPDATE", "DELETE", "TRUNCATE", "CREATE")
 
@@ -42,46 +39,15 @@ def read_statements(text: str, infer: bool = True, functions: Collection[str] = 
     for mark in tokens.places("?"):
         if tokens.word(mark + 1) != "::":  # `x?::int` is a cast that gives null.
             raise BadSql("a parameter needs a name, as in `:dt`", tokens.starts[mark])
-    reader = _Reader(tokens, _Session(), functions)
+    reader = _Reader(tokens, Session(tokens), functions)
     outlines = [reader.outline(statement, infer) for statement in split(tokens, strict=infer)]
     if not outlines:
         raise BadSql("there is no SQL statement here", 0)
     return outlines
 
 
-def is_path(parts: Sequence[str]) -> bool:
-    """Whether a name is that of files, not of a table."""
-    return len(parts) == 2 and parts[0].lower() in _FILE_FORMATS and bool(re.search("[/:]", parts[1]))
-
-
-class _Session:
-    """What earlier statements have done to the meaning of names."""
-
-    def __init__(self) -> None:
-        self.temporary: set[str] = set()
-        self.catalog = self.schema = ""
-
-    def use(self, name: Name) -> None:
-        pattern = name.pattern or quoted(*name.parts)
-        if name.role == "used catalog":
-            self.catalog, self.schema = pattern, "default"
-        elif len(name.parts) == 2:
-            self.catalog, self.schema = quoted(name.parts[0]), quoted(name.parts[1])
-        else:
-            self.schema = pattern
-
-    def holds(self, name: Name) -> bool:
-        """Whether the name is not that of a table in a catalog."""
-        parts = [part.lower() for part in name.parts]
-        if len(parts) == 1:
-            return parts[0] in self.temporary
-        if len(parts) == 2:
-            return is_path(parts) or parts[0] == _GLOBAL_TEMPORARY_VIEWS
-        return False
-
-
 class _Reader:
-    def __init__(self, tokens: Tokens, session: _Session, functions: Collection[str]) -> None:
+    def __init__(self, tokens: Tokens, session: Session, functions: Collection[str]) -> None:
         self.tokens, self.session, self.functions = tokens, session, functions
         self.unchecked = ""
 
@@ -92,6 +58,7 @@ class _Reader:
         calls: tuple[str, ...] = ()
         if infer:
             calls = tuple(sorted(set(map(self._last_part, self._called(statement.span)))))
+            check_use_is_certain(tokens, statement)
             for piece in statement.pieces:
                 names += self.names(piece)
         else:
@@ -141,9 +108,12 @@ class _Reader:
         named = [self._name(place) for place in places if not place.is_cte]
         # A temporary view exists only from the end of its statement, and so may be made from a table of its name.
         made = {name.parts[-1].lower() for name in named if name.role == "temporary" and name.parts}
+        drops_a_view = tokens.words[piece.first : piece.first + 2] == ["DROP", "VIEW"]
         names = []
         for name in named:
-            if name.role.startswith("used"):
+            if drops_a_view and self.session.makes_temporary("VIEW", name):  # Often done before it is made, too.
+                self.session.temporary.discard(name.parts[0].lower())
+            elif name.role.startswith("used"):
                 self.session.use(name)
                 names.append(name)
             elif name.role != "temporary" and not self.session.holds(name):
@@ -162,6 +132,10 @@ class _Reader:
         if words[0] == "CALL" or (words[0] == "CREATE" and "PROCEDURE" in words):
             message = "a procedure reads and writes for whoever calls it, which cannot be seen here"
             raise BadSql(message, self.tokens.starts[piece.first], Code.RUN_TIME_NAME, beyond_us=True)
+        for language in self.tokens.places("LANGUAGE", piece.first, piece.after):
+            if words[0] == "CREATE" and self.tokens.words[language + 1 : language + 3] == ["YAML", "AS"]:
+                message = "a metric view names its tables in YAML, which is not read here"
+                raise BadSql(message, self.tokens.starts[language], Code.RUN_TIME_NAME, beyond_us=True)
         head = head_of(self.tokens, piece.first, piece.after)
         if head is None:
             raise unknown_statement(self.tokens, piece)
@@ -170,6 +144,10 @@ class _Reader:
     def _name(self, place: TablePlace) -> Name:
         tokens, index = self.tokens, place.first
         after = after_name(tokens, index)
+        is_one_part = tokens.word(after) == "." or tokens.words[after - 2 : after + 1] == [".", "IDENTIFIER", "("]
+        if is_one_part and "IDENTIFIER" in (tokens.word(index), tokens.word(after - 1)):
+            message = "give `identifier()` the whole name, with its parts joined by `||`"
+            raise BadSql(message, tokens.starts[index], Code.RUN_TIME_NAME, beyond_us=True)
         name = self._placed((), index, after)._replace(
             role=place.role, lacks_alias=place.is_relation and lacks_alias(tokens, after)
         )
@@ -249,12 +227,23 @@ class _Reader:
                 yield self._placed(tokens.name_at(first)[0], first, index + 1)._replace(role="seen")
         for index in self._called(piece) if self.functions else ():
             first = self._start_of_name(index)
-            if self._last_part(index) in self.functions and first not in taken:
-                yield self._placed(tokens.name_at(first)[0], first, index + 1)._replace(role="called")
+            if self._last_part(index) not in self.functions or first in taken or self._is_cte_with_columns(index):
+                continue
+            name = self._placed(tokens.name_at(first)[0], first, index + 1)
+            if not self.session.makes_temporary("FUNCTION", name):
+                yield name._replace(role="called")
+
+    def _is_cte_with_columns(self, index: int) -> bool:
+        after = self.tokens.after_group(index + 1)
+        follows_with = self.tokens.word(index - 1) in ("WITH", "RECURSIVE")
+        follows_a_cte = self.tokens.words[index - 2 : index] == [")", ","]
+        return follows_with or (follows_a_cte and self.tokens.words[after : after + 2] == ["AS", "("])
 
     def _qualifier(self, first: int, tables: Collection[tuple[str, ...]]) -> Name | None:
         """In `staging.a.id` it is `staging.a`, if the statement has that table. Else `a.id` is a field of `staging`."""
-        parts, _ = self.tokens.name_at(first)
+        parts, after = self.tokens.name_at(first)
+        if self.tokens.words[after : after + 2] == [".", "*"]:
+            parts = (*parts, "*")
         for length in (3, 2):
             wanted = [part.lower() for part in parts[:length]]
             for table in tables:
@@ -293,6 +282,11 @@ class _Reader:
         for opening in self.tokens.places("(", span.first + 1, span.after):
             if self.tokens.is_name(opening - 1):
                 yield opening - 1
+        # A column's mask and a table's row filter are functions, named without brackets.
+        if self.tokens.word(span.first) in ("CREATE", "ALTER", "REPLACE", "BEGIN"):
+            for keyword in self.tokens.places_of_any(("MASK", "FILTER"), span.first, span.after):
+                if self.tokens.is_name(keyword + 1):
+                    yield self.tokens.name_at(keyword + 1)[1] - 1
 
     def _last_part(self, index: int) -> str:
         return self.tokens.spelling(index).strip("`").lower()

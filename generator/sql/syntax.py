@@ -21,7 +21,9 @@ _LEFT_OUT = re.compile(
 #: Syntax that the parser knows only in part. Where it refuses a statement with these words, it may be the one at fault.
 _PARTLY_KNOWN = re.compile(
     r"\|>|(?<!CREATE )(?<!REPLACE )\bTABLE \(|\( (DESC|DESCRIBE|SHOW) |\) IF NOT EXISTS|! [<>]|^FROM .* INSERT "
-    r"|\b(REPLACE (WHERE|USING|ON)|STREAM|SYSTEM_TIME|SYSTEM_VERSION|WITH VALUES|OVERWRITE( LOCAL)? DIRECTORY)\b"
+    r"|> > >|\bWITH \(|\b(MASK|ROW FILTER) \w"
+    r"|\b(REPLACE (WHERE|USING|ON)|STREAM|SYSTEM_TIME|SYSTEM_VERSION|VECTOR_SEARCH|"
+    r"WITH VALUES|OVERWRITE( LOCAL)? DIRECTORY)\b"
 )
 _PIPE_OPERATORS = frozenset(
     """
@@ -29,6 +31,13 @@ _PIPE_OPERATORS = frozenset(
     OFFSET ORDER PIVOT RIGHT SELECT SEMI SET SORT TABLESAMPLE UNION UNPIVOT WHERE WINDOW
     """.split()  # noqa: SIM905
 )
+#: Inside another statement, no line starts with these words.
+_STATEMENT_STARTS = {
+    "INSERT": ("INTO", "OVERWRITE"),
+    "MERGE": ("INTO",),
+    "DELETE": ("FROM",),
+    **dict.fromkeys(("CREATE", "DROP", "ALTER", "TRUNCATE"), ("OR", "TABLE", "VIEW", "TEMP", "TEMPORARY")),
+}
 _ANY_TABLE = "gen_table"
 _BRACKETS = frozenset("()[]<>")
 _TYPES_THAT_NEST = ("ARRAY", "MAP", "STRUCT")
@@ -45,6 +54,8 @@ class Checked:
         self.further_tables: frozenset[str] = frozenset()
         _check_brackets(tokens, span)
         _check_pipe_operators(tokens, span)
+        if head is not None and head.kind not in ("query", "change"):
+            _check_is_one_statement(tokens, span, head)
         if span.after - span.first > _MAX_PARSED_TOKENS:
             self.unchecked = "it is too long"
         elif head is None:
@@ -106,6 +117,8 @@ class Checked:
         for window in tokens.places("WINDOW", span.first, span.after):
             if tokens.word(window + 1) == "(":  # The function, which the parser takes for the clause after GROUP BY.
                 edits.append(Edit(tokens.starts[window], tokens.ends[window], plain="time_window"))
+        for arrow in tokens.places("=>", span.first + 1, span.after):  # An argument's name may be a keyword.
+            edits.append(Edit(tokens.starts[arrow - 1], tokens.ends[arrow - 1], plain="argument"))
         for place in self._places:
             if not span.first <= place.first < span.after:
                 continue
@@ -144,6 +157,22 @@ def _check_brackets(tokens: Tokens, span: Span) -> None:
             raise BadSql(f"the SQL is nested more than {MAX_SQL_DEPTH} deep", tokens.starts[index], Code.OVER_LIMIT)
     if opened:
         raise BadSql(f"the SQL does not parse: this `{words[opened[-1]]}` is never closed", tokens.starts[opened[-1]])
+
+
+def _check_is_one_statement(tokens: Tokens, span: Span, head: Head) -> None:
+    """For statements that the parser does not check. One could otherwise hide the next, with its tables."""
+    end = span.after
+    if head.role in ("used schema", "used catalog") and head.after < span.after:
+        end = after_name(tokens, head.after)
+    for index in range(head.after, end):
+        word = tokens.word(index)
+        starts_a_query = word == "SELECT" and not head.has_queries
+        if (starts_a_query or tokens.word(index + 1) in _STATEMENT_STARTS.get(word, ())) and tokens.starts_line(index):
+            end = index
+            break
+    if end < span.after:
+        message = f"the SQL does not parse: a `;` seems to be missing before `{tokens.spelling(end)[:40]}`"
+        raise BadSql(message, tokens.starts[end], beyond_us=True)
 
 
 def _check_pipe_operators(tokens: Tokens, span: Span) -> None:

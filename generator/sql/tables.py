@@ -53,6 +53,7 @@ class _Level:
     #: The common table expression whose query these parentheses hold.
     defines: str | None = None
     is_recursive: bool = False
+    is_merge: bool = False
     awaits_merge_source: bool = False
 
 
@@ -120,10 +121,6 @@ class _Walk:
             return self._alteration(index)
         if self.word(head.after - 1) == "TABLE" and self.word(head.after - 2) in ("CACHE", "LAZY"):
             return self._cached(index)
-        if self.word(index) in ("SHALLOW", "DEEP"):
-            index += 1
-        if self.word(index) in ("CLONE", "LIKE"):
-            return self._named(index + 1, "read")
         return index
 
     def _alteration(self, index: int) -> int:
@@ -181,8 +178,8 @@ class _Walk:
             return index + 1
         if not self.tokens.is_name(index):
             return index  # Such as a file's path in a string.
-        is_call = self.word(self.tokens.name_at(index)[1]) == "("
-        if is_call and self.word(index) not in NAMING_FUNCTIONS:
+        after = self.tokens.name_at(index)[1]
+        if self.word(after) == "(" and self.word(after - 1) not in NAMING_FUNCTIONS:  # Any other table function.
             return index + 1
         return self._named(index, "read", is_relation=True)
 
@@ -238,8 +235,7 @@ class _Walk:
             while self.tokens.is_name(index - 1) or self.word(index - 1) == ",":
                 index -= 1
             index -= 2
-        before = self.word(index - 1)
-        return self.tokens.is_name(index) and (before.isdigit() or self.tokens.is_string(index - 1))
+        return self.tokens.is_name(index) and (self.tokens.is_number(index - 1) or self.tokens.is_string(index - 1))
 
     def cast(self, index: int) -> int:
         """The commas of `x::map<string, int>` separate no tables."""
@@ -309,7 +305,8 @@ class _Walk:
 
     def table(self, index: int) -> int:
         """`TABLE t` is a query, and `TABLE(t)` an argument of a table function."""
-        if self.level.clause != "start":
+        follows_header = self._is_in_create_header() and self.word(index - 1) != "RETURNS"  # AS is optional.
+        if self.level.clause != "start" and not follows_header:
             return index + 1
         if self.word(index + 1) == "(":
             return self._relation(index + 1)
@@ -331,6 +328,14 @@ class _Walk:
             return self._named(index + 1, "read")
         return index + 1
 
+    def like_or_clone(self, index: int) -> int:
+        if self._is_in_create_header():
+            return self._named(index + 1, "read")
+        return index + 1
+
+    def _is_in_create_header(self) -> bool:
+        return self.level.clause == "header" and self.word(self.first) in ("CREATE", "REPLACE")
+
     def set_operator(self, index: int) -> int:
         following = self.word(index + 1)
         is_star_except = self.word(index - 1) == "*"
@@ -343,6 +348,8 @@ class _Walk:
         word, following = self.word(index), self.word(index + 1)
         if word == "WINDOW":
             starts_clause = self.word(index + 2) == "AS"
+        elif word == "WHEN":
+            starts_clause = self.level.is_merge and "MATCHED" in (following, self.word(index + 2))
         elif word == "LATERAL":
             starts_clause = following == "VIEW"
         else:
@@ -360,7 +367,7 @@ class _Walk:
         if len(self.levels) > 1 or self.word(into) not in ("INTO", "OVERWRITE"):
             return index + 1
         self.level.clause = "start"
-        self.level.awaits_merge_source = self.word(index) == "MERGE"
+        self.level.is_merge = self.level.awaits_merge_source = self.word(index) == "MERGE"
         target = into + 1
         if self.word(target) == "DIRECTORY" or (self.word(target), self.word(target + 1)) == ("LOCAL", "DIRECTORY"):
             return target + 1
@@ -397,8 +404,9 @@ _STEPS: dict[str, Callable[[_Walk, int], int]] = {
     "RETURN": _Walk.as_,
     "REFERENCES": _Walk.references,
     "USING": _Walk.using,
+    **dict.fromkeys(("LIKE", "CLONE"), _Walk.like_or_clone),
     **dict.fromkeys(("UNION", "EXCEPT", "INTERSECT", "MINUS"), _Walk.set_operator),
-    **dict.fromkeys(("WHERE", "|>", "WINDOW", "LATERAL"), _Walk.later_clause),
+    **dict.fromkeys(("WHERE", "|>", "WINDOW", "LATERAL", "WHEN"), _Walk.later_clause),
     **dict.fromkeys(("GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE"), _Walk.later_clause),
     **dict.fromkeys(("INSERT", "MERGE"), _Walk.insert_or_merge),
     **dict.fromkeys(("UPDATE", "DELETE"), _Walk.update_or_delete),

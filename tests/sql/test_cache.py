@@ -67,6 +67,7 @@ def replace_the_folder_by_a_file():
 DAMAGE = {
     "garbage": lambda: cache.cache_file().write_bytes(b"not a database" * 100),
     "cut off": lambda: cache.cache_file().write_bytes(cache.cache_file().read_bytes()[:5000]),
+    "not text": lambda: cache.cache_file().write_bytes(cache.cache_file().read_bytes().replace(b"entr", b"\xffntr", 1)),
     "swapped": lambda: run_on_the_cache("UPDATE entries SET value = (SELECT max(value) FROM entries) || x'20'"),
     "emptied": lambda: run_on_the_cache("UPDATE entries SET value = NULL"),
     "another shape": lambda: run_on_the_cache("ALTER TABLE entries DROP COLUMN checksum"),

@@ -60,7 +60,7 @@ def has_lost_a_value(text: str, written_back: str) -> bool:
 
     def literals(sql: str) -> Counter[str]:
         tokens = Tokens(sql)
-        values = [word for at, word in enumerate(tokens.words) if word.isdigit() or tokens.is_string(at)]
+        values = [word for at, word in enumerate(tokens.words) if tokens.is_number(at) or tokens.is_string(at)]
         return Counter(value.strip("'\"") for value in values)
 
     return bool(literals(text) - literals(written_back))

@@ -199,9 +199,16 @@ class NameResolver:
         return []
 
     def _check_schema(self, name: Name, place: Place) -> None:
-        if self.scope.project.prefixed and name.parts:
-            message = "would not follow a target's `schema_prefix`, and could hit another target's"
-            self.around.report.at(place, Code.NAME_CANNOT_FOLLOW_TARGET, f"`{'.'.join(name.parts)}` {message}")
+        project = self.scope.project
+        for target, values in self.scope.values_by_target:
+            prefix = project.resolved(project.targets[target].schema_prefix or "", target).lower()
+            # Only a parameter can give each target its own schema.
+            given = _parts(name.pattern, values)
+            if prefix and not (given and given[-1].startswith(prefix)):
+                message = "would not follow a target's `schema_prefix`, and could hit another target's"
+                shown = ".".join(given or name.parts)
+                self.around.report.at(place, Code.NAME_CANNOT_FOLLOW_TARGET, f"`{shown}` {message}")
+                return
 
     def _used_catalog(self, name: Name, meant: list[Meaning], place: Place) -> list[Edit]:
         if not any(meaning.names_a_catalog for meaning in meant):

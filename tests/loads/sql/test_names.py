@@ -39,6 +39,8 @@ def compiled(workdir, sql, prefix=False, settings="{}"):
         ("table identifier(:layer || '.a')", True, "table {<layer>.a}"),
         ("table identifier('staging.' || 'a')", True, "table {staging.a}"),
         ("from table_changes('shop.staging.a', 1) select 1", False, "from table_changes('{staging.a}', 1) select 1"),
+        ("from table_changes(:layer || '.a', 1) select 1", True, "from table_changes('{<layer>.a}', 1) select 1"),
+        ("select staging.a.* from staging.a", True, "select {staging.a}.* from {staging.a}"),
         ("select staging.a.id from raw.b staging", True, "select staging.a.id from raw.b staging"),
     ],
 )  # fmt: skip
@@ -64,6 +66,35 @@ def test_a_table_in_another_catalog_gives_an_edge(workdir):
     workdir.write({"m/writer.sql": "create or replace table lake.m.a as select 1 as id; optimize lake.m.a"})
     assert set(compiled(workdir, "use catalog lake; table m.a").needs) == {"writer"}
     assert compile_bundle(Path("metadata")).warehouse.loads["writer"].program.inputs == ()
+
+
+def test_tagging_a_table_of_another_catalog_keeps_the_edge_to_its_writer(workdir):
+    workdir.write({"m/writer.sql": "create or replace table lake.m.a as select 1 as id"})
+    assert set(compiled(workdir, "create table u as table lake.m.a; alter table lake.m.a set tags ('a')").needs) == {
+        "writer"
+    }
+
+
+@pytest.mark.parametrize(
+    ("sql", "needs"),
+    [
+        ("alter table raw.b set row filter m.fn on (id)", {"defines"}),
+        ("alter table raw.b alter column id set mask fn", {"defines"}),
+        ("with fn(id) as (select 1) select * from fn", set()),
+        ("create temp function fn(x int) return x; select fn(1)", set()),
+    ],
+)
+def test_only_a_use_of_a_function_waits_for_it(workdir, sql, needs):
+    workdir.write({"m/defines.sql": "create function fn(x int) return x > 0"})
+    assert set(compiled(workdir, sql).needs) == needs
+
+
+def test_a_schema_named_by_a_parameter_needs_the_prefix(workdir):
+    compiled(workdir, "select 1", prefix=True)
+    workdir.write({"m/it.sql": "drop schema identifier(:layer) cascade"})
+    assert "`staging` would not follow a target's `schema_prefix`" in workdir.refused()
+    workdir.write({"own.yml": "loads: {own: {batch: m, sql: select 2, parameters: {own: '${var.schema_prefix}x'}}}"})
+    workdir.write({"m/it.sql": "drop schema identifier(:own) cascade"}).ok("build")
 
 
 def test_a_quarantine_has_its_owner(workdir):
