@@ -35,7 +35,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
+      - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}
       - {name: gen_lib, default: "${workspace.file_path}/lib"}
@@ -56,7 +56,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
+      - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}
       - {name: gen_lib, default: "${workspace.file_path}/lib"}
@@ -76,7 +76,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
+      - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}
       - {name: gen_lib, default: "${workspace.file_path}/lib"}
@@ -101,7 +101,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
-      - {name: gen_commit, default: "${bundle.git.commit}"}
+      - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}
       - {name: gen_lib, default: "${workspace.file_path}/lib"}

@@ -53,7 +53,12 @@ class StandIn(Jobs):
         """What a deploy leaves: the jobs, and their ids by key in the state folder's metadata.json."""
         from generator.bundle.resolve import read_bundle, resolve_bundle
 
-        known = {"workspace.file_path": str(out), "bundle.git.commit": "", "workspace.current_user.userName": self.user}
+        known = {
+            "workspace.file_path": str(out),
+            "workspace.state_path": "",
+            "bundle.git.commit": "",
+            "workspace.current_user.userName": self.user,
+        }
         bundle = resolve_bundle(read_bundle(out), target, known)
         root = bundle.get("workspace", {}).get("root_path", f"~/.bundle/{bundle['bundle']['name']}/{target}")
         path = f"{root.replace('~', f'/Workspace/Users/{self.user}')}/state/metadata.json"

@@ -13,12 +13,12 @@ from generator.bundle.parameters import handing_down, job_parameters
 from generator.bundle.tasks import load_task
 from generator.bundle.triggers import start_fields
 from generator.jobs.job import ROLE_TAG, Job, JobRole
-from generator.jobs.references import variable
+from generator.jobs.references import dynamic_values_in, variable
 from generator.jobs.task import Task
 from generator.model.inherited import JobSettings, inherited, merged
 from generator.model.project import Batch, Project, Workflow
 from generator.plan.schedule import JobPlan, Plan, batch_order
-from generator.runtime.parameters import FROM_BATCH, FROM_WORKFLOW
+from generator.runtime.parameters import COMMIT, FROM_BATCH, FROM_WORKFLOW
 
 #: Raw fields that would start, name or announce a batch again on each of its sub-jobs.
 _TOP_ONLY = (
@@ -47,6 +47,17 @@ class JobBuilder:
     @cached_property
     def workflows(self) -> dict[str, tuple[str, ...]]:
         return self.warehouse.workflows_in(self.target)
+
+    @cached_property
+    def _readers_of_the_commit(self) -> set[str]:
+        """The loads whose task has `{{job.parameters.gen_commit}}`."""
+        variant, readers = self.warehouse.metadata.variants[self.target], set()
+        for name, load in self.warehouse.loads.items():
+            levels = (self.project.defaults, self.project.batches[load.settings.batch], variant.loads[name])
+            fields = [load.program.task, *(level.raw_task for level in levels)]
+            if any(fields) and any(value.parameter == COMMIT for value in dynamic_values_in(fields)):
+                readers.add(name)
+        return readers
 
     def by_file(self) -> dict[str, dict[str, Job]]:
         """The jobs by key, under the name of their batch or workflow."""
@@ -138,6 +149,9 @@ class JobBuilder:
         used: set[str] = set()
         for name in loads:
             used |= self.warehouse.loads[name].parameters
+            # Declared only on demand, since each new commit changes the jobs that have it.
+            if name in self._readers_of_the_commit:
+                used.add(COMMIT)
         return job_parameters(self.project, clock, used, role, holds_notebooks)
 
     def _job(self, fields: dict[str, Any], tasks: list[Task], level: JobSettings, top: bool) -> Job:

@@ -49,7 +49,7 @@ def job_parameters(
         ours.IS_BACKFILL: "false",
     }
     for name in sorted(used):
-        defaults[name] = variable(variables.parameter_variable(name))
+        defaults[name] = "${bundle.git.commit}" if name == ours.COMMIT else variable(variables.parameter_variable(name))
     for store in variables.STORES:
         defaults[store] = variable(store)
     defaults[ours.CATALOG] = variable(variables.CATALOG)
@@ -58,7 +58,7 @@ def job_parameters(
     defaults |= {
         ours.PROJECT: "${bundle.name}",
         ours.TARGET: "${bundle.target}",
-        ours.COMMIT: "${bundle.git.commit}",
+        ours.STATE: "${workspace.state_path}",
         ours.GRAIN: workflow.grain or "day",
         ours.TIME_ZONE: workflow.time_zone,
         ours.LIB: f"{DEPLOYED}/{LIB}",
@@ -108,6 +108,8 @@ def list_name(job: Job) -> str:
         name += "_for_batches"
     if _START_TIME in defaults[ours.DT]:
         name += "_on_change"
+    if ours.COMMIT in defaults:
+        name += "_at_commit"
     if defaults[ours.GRAIN] != "day":
         name += f"_by_{defaults[ours.GRAIN]}"
     if defaults[ours.TIME_ZONE] != "UTC":

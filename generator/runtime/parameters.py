@@ -12,6 +12,8 @@ SCHEMA_PREFIX = "gen_schema_prefix"
 PROJECT = "gen_project"
 TARGET = "gen_target"
 COMMIT = "gen_commit"
+#: The folder in which the Databricks CLI keeps its notes of the last deploy.
+STATE = "gen_state"
 GRAIN = "gen_grain"
 TIME_ZONE = "gen_time_zone"
 #: The folder from which a notebook imports genrun.

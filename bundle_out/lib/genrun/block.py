@@ -10,6 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from . import parameters as names
+from .deployed import deployed_commit
 from .errors import FAILED_AT
 from .journal import SETUP, Journal
 from .records import ERROR, SKIPPED, SUCCESS, Record
@@ -72,6 +73,7 @@ def _block(
             # The stores come first, so that a mistake in any other setting is recorded.
             namespace = Namespace(job.note(names.CATALOG) or "", job.note(names.SCHEMA_PREFIX) or "")
             journal.stores = _stores(job, namespace, spark)
+            record.commit = record.commit or deployed_commit(job, journal.warn)
             for name in (names.RUN_RECORDS, names.RUN_RECORDS_FALLBACK, names.CATALOG, names.SCHEMA_PREFIX):
                 job.get(name)
             record.parameters = read_values(job, declared, journal.warn) | dict(constants)

@@ -54,7 +54,7 @@ class Runner:
     @classmethod
     def of(cls, compilation: Compilation, out: Path, engine: Engine, target: str | None = None) -> "Runner":
         bundle = copy_bundle(compilation.files, out, engine.warehouse)
-        known = {"workspace.file_path": str(bundle), "bundle.git.commit": ""}
+        known = {"workspace.file_path": str(bundle), "workspace.state_path": "", "bundle.git.commit": ""}
         jobs = runnable_jobs(generated_jobs(compilation.files, target, known), compilation.plan)
         return cls(engine, bundle, jobs, target, compilation.warehouse.project.local.parameters)
 

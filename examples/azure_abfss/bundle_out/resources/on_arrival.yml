@@ -24,7 +24,7 @@ resources:
         - {name: gen_catalog, default: "${var.catalog}"}
         - {name: gen_project, default: "${bundle.name}"}
         - {name: gen_target, default: "${bundle.target}"}
-        - {name: gen_commit, default: "${bundle.git.commit}"}
+        - {name: gen_state, default: "${workspace.state_path}"}
         - {name: gen_grain, default: instant}
         - {name: gen_time_zone, default: UTC}
         - {name: gen_lib, default: "${workspace.file_path}/lib"}
