@@ -117,8 +117,9 @@ class Checked:
         for window in tokens.places("WINDOW", span.first, span.after):
             if tokens.word(window + 1) == "(":  # The function, which the parser takes for the clause after GROUP BY.
                 edits.append(Edit(tokens.starts[window], tokens.ends[window], plain="time_window"))
-        for arrow in tokens.places("=>", span.first + 1, span.after):  # An argument's name may be a keyword.
-            edits.append(Edit(tokens.starts[arrow - 1], tokens.ends[arrow - 1], plain="argument"))
+        for arrow in tokens.places("=>", span.first + 1, span.after):
+            if tokens.is_name(arrow - 1):  # An argument's name, which may be a keyword. Else it is part of `<=>`.
+                edits.append(Edit(tokens.starts[arrow - 1], tokens.ends[arrow - 1], plain="argument"))
         for place in self._places:
             if not span.first <= place.first < span.after:
                 continue

@@ -53,6 +53,7 @@ def refusal(sql):
         ("begin if :n = '1' then select :n from a; end if; while :n do table b; end while; end", "a b"),
         ("create table t (i int mask f) location 's3://x' with (credential c); sync table u from h.s.a", "h.s.a"),
         ("select x >>> 1 from a with (skipChangeCommits = true); from b, vector_search(index => 'i') select 1", "a b"),
+        ("select f(index => 1) from a where not (x <=> y)", "a"),
         ("revoke select on a from analysts; show tables from other", "a"),
     ],
 )
