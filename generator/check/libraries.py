@@ -14,7 +14,7 @@ from generator.model.pip_lines import passes_the_cli
 from generator.model.project import Project
 
 #: To pip, these name a folder or a source archive, and not a package.
-_SOURCE_TO_BUILD = re.compile(r"[\w./-]*(/[\w.-]*|\.tar\.gz|\.zip)")
+_SOURCE_TO_BUILD = re.compile(r"(\.\.?|[\w./-]*(/[\w.-]*|\.tar\.gz|\.zip))(\[[\w, -]*\])?")
 #: pip's options that name a file or a folder.
 _OPTION_WITH_PATH = re.compile(r"(?:-[cef]\s*|--(?:constraint|editable|find-links)[\s=]+)(\S+)")
 

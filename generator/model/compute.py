@@ -24,7 +24,7 @@ _STORAGE = {
 }
 #: Lines for pip that may end like a file's name: `--constraint /Volumes/a/b/c.txt`, `tools @ https://a.org/b.whl`.
 _OPTION_OR_ADDRESS = re.compile(r"-|[\w.-]+\s*(\[[^\]]*\])?\s*@\s*[\w+]+:")
-#: The generated init script is a workspace file, and Databricks gives such a script no access to these.
+#: The generated init script cannot read these: only a script in a Volume may read one, and `cp` opens no bucket.
 _BEYOND_THE_SCRIPT = ("/Volumes/", "s3://", "abfss://", "gs://")
 
 
