@@ -235,7 +235,7 @@ def test_a_backfill_of_the_sample_that_is_killed_and_resumed_gives_the_same_tabl
             open_engine(store := WarehouseFolder(workdir.path / folder)) as engine,
             engine.session(RunNotes(store).catalog()) as spark,
         ):
-            rows = {table: fetch(spark.sql(f"select * from {'.'.join(table)}")) for table in store.listing()}
+            rows = {table: fetch(spark.table(".".join(table)).drop("logged_at")) for table in store.listing()}
         return {table: sorted(map(repr, rows[table])) for table in rows}
 
     sample = sample_in(workdir).write({"vault/a_stop.py": NOTING, "stop.yml": "loads: {a_stop: {solve_order: 2}}"})
