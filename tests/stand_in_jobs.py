@@ -28,6 +28,10 @@ def result(run):
     return run["state"].get("result_state")
 
 
+def outcome(task):
+    return task.get("condition_task", {}).get("outcome")
+
+
 class Jobs:
     def __init__(self):
         self.ids = itertools.count(101)
@@ -196,6 +200,11 @@ class Jobs:
         if task.get("run_if") != "ALL_DONE" and any(result(other) in FAILURES for other in before):
             self._end(task, "UPSTREAM_FAILED")
             return
+        edges = zip(task.get("depends_on", []), before, strict=True)
+        taken = [result(other) != "EXCLUDED" and edge.get("outcome") in (None, outcome(other)) for edge, other in edges]
+        if taken and not any(taken):
+            self._end(task, "EXCLUDED")
+            return
         task["state"], task["start_time"] = {"life_cycle_state": "RUNNING"}, self.now
         if "run_job_task" in task:
             child = self.start(task["run_job_task"]["job_id"], self._parameters(run), "RUN_JOB_TASK", task["run_id"])
@@ -206,7 +215,11 @@ class Jobs:
             if ended(child := self.runs[task["output"]["run_job_output"]["run_id"]]):
                 self._end(task, "SUCCESS" if result(child).startswith("SUCCESS") else "FAILED")
             return
-        if "condition_task" not in task:
+        if "condition_task" in task:
+            test, values = task["condition_task"], self._parameters(run)
+            left = re.sub(r"\{\{job\.parameters\.(\w+)\}\}", lambda at: values[at[1]], test["left"])
+            task["condition_task"] = test | {"outcome": str(left == test["right"]).lower()}
+        else:
             self.executed.append((task["task_key"], self._parameters(run)))
             task["output"] = self.execute(task, self._parameters(run))
         self._end(task, "FAILED" if "error" in task.get("output", {}) else "SUCCESS")

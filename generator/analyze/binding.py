@@ -7,6 +7,8 @@ from generator.diagnostics.problems import KeyPath
 from generator.jobs.task import Task
 from generator.model.compute import Compute, Serverless
 from generator.model.files import in_project
+from generator.model.load import Load
+from generator.model.project import Project
 from generator.reader.metadata import Variant
 
 #: The environment key of loads that name no compute.
@@ -43,6 +45,12 @@ def binding(load: CheckedLoad, variant: Variant) -> Binding | None:
     brings_its_own = task.names_a_cluster or any(Task(level.raw_task).names_a_cluster for _, level in levels)
     compute = None if brings_its_own else project.compute.get(name, _SERVERLESS)
     return Binding(name or UNNAMED, compute, tuple(libraries))
+
+
+def bare_binding(load: Load, project: Project) -> Binding:
+    """The load's compute without its libraries, for a notebook of ours that serves it."""
+    name = project.of_load(load, "compute")
+    return Binding(name or UNNAMED, project.compute.get(name, _SERVERLESS), libraries=())
 
 
 def computes_of_notebooks(warehouse: Warehouse) -> set[str]:

@@ -1,8 +1,8 @@
 """Hands the warehouse to the planner, and puts the planner's faults at their lines."""
 
+from generator.analyze.preludes import most_loads_in_a_job
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.report import Report
-from generator.model.limits import MAX_TASKS
 from generator.plan.inputs import BatchRules, BatchTuning, Slot, Tuning, Work
 from generator.plan.planner import Unplannable, make_plan
 from generator.plan.schedule import Plan
@@ -14,9 +14,8 @@ def planner_inputs(warehouse: Warehouse) -> tuple[list[Work], list[BatchRules], 
     for name, load in warehouse.loads.items():
         pins, needs = load.settings, tuple(sorted(load.needs))
         work.append(Work(name, pins.batch, needs, pins.solve_order, pins.thread, pins.own_thread, pins.seconds))
-    # `on_failure: continue` takes one task of each job for the closing check.
     rules = [
-        BatchRules(name, project.layout(name), project.threads(name), MAX_TASKS - project.continues(name))
+        BatchRules(name, project.layout(name), project.threads(name), most_loads_in_a_job(name, warehouse))
         for name in warehouse.batches
     ]
     tuning = {}

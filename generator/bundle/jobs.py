@@ -10,7 +10,7 @@ from generator.analyze.warehouse import Warehouse
 from generator.bundle.alerts import alert_fields, muted
 from generator.bundle.compute import ComputeFields
 from generator.bundle.parameters import handing_down, job_parameters
-from generator.bundle.tasks import load_task
+from generator.bundle.tasks import load_tasks
 from generator.bundle.triggers import start_fields
 from generator.jobs.job import ROLE_TAG, Job, JobRole
 from generator.jobs.references import dynamic_values_in, variable
@@ -110,9 +110,10 @@ class JobBuilder:
         names, variant = sorted(plan.waits_for), self.warehouse.metadata.variants[self.target]
         tasks, computes = [], []
         for name in names:
-            task, compute = load_task(self.warehouse.loads[name], plan.waits_for[name], variant, mutes)
-            tasks.append(task)
-            computes.append(compute)
+            load = self.warehouse.loads[name]
+            for task, compute in load_tasks(load, plan.waits_for[name], self.warehouse, variant, mutes):
+                tasks.append(task)
+                computes.append(compute)
 
         fields: dict[str, Any] = {}
         if self.project.git and any(task.from_git for task in tasks):

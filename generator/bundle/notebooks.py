@@ -4,9 +4,11 @@ import re
 from importlib.resources import files
 
 from generator.analyze.extras import RUNTIME
+from generator.analyze.preludes import has_dt_step
 from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import BadMetadata, Problem
+from generator.jobs.task import DT_STEP
 from generator.loads.common.kind import NotebookKind
 from generator.loads.python import MODULES
 from generator.model.files import LIB, NOTEBOOK_HEADER
@@ -22,10 +24,17 @@ def notebook_path(load: Load) -> str:
     return f"{NOTEBOOKS}/{load.batch}/{load.name}.py"
 
 
+def dt_step_path(load: Load) -> str:
+    return f"{NOTEBOOKS}/{load.batch}/{DT_STEP}{load.name}.py"
+
+
 def notebook_files(warehouse: Warehouse) -> dict[str, bytes]:
     rendered = _runtime_files()
     too_large = []
     for load in warehouse.loads.values():
+        if has_dt_step(load, warehouse):
+            step = warehouse.metadata.templates.render("dt_step.py.j2", load=load.settings, lib=parameters.LIB)
+            rendered[dt_step_path(load.settings)] = step.encode()
         if not isinstance(load.settings, NotebookKind):
             continue
         notebook = _notebook(load, load.settings, warehouse).encode()

@@ -1,19 +1,20 @@
 """Conditions, branches and task values work only inside one job that has no lane edges."""
 
+from generator.analyze.preludes import most_loads_in_a_job
 from generator.analyze.warehouse import CheckedLoad, Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.report import Report
 from generator.jobs.task import Task
-from generator.model.limits import MAX_TASKS
 from generator.model.project import Project
 
 
 def check_control_flow(warehouse: Warehouse, report: Report) -> None:
     for batch, names in warehouse.batches.items():
         _check_continuing(batch, warehouse.project, report)
+        most_loads = most_loads_in_a_job(batch, warehouse)
         for name in names:
             load = warehouse.loads[name]
-            _check_one_job(load, warehouse, report)
+            _check_one_job(load, most_loads, warehouse, report)
             if load.needs or load.in_one_job:
                 _check_edges(load, warehouse, report)
 
@@ -26,15 +27,15 @@ def _check_continuing(batch: str, project: Project, report: Report) -> None:
         report.error(Code.CONTROL_FLOW, message, *owner, "on_failure")
 
 
-def _check_one_job(load: CheckedLoad, warehouse: Warehouse, report: Report) -> None:
+def _check_one_job(load: CheckedLoad, most_loads: int, warehouse: Warehouse, report: Report) -> None:
     project, batch = warehouse.project, load.settings.batch
     for feature, place in load.in_one_job.items():
         if project.layout(batch) != "flat" or project.threads(batch):
             reason = "layers and lane edges would change its meaning"
             message = f"{feature} needs `layout: flat` and `threads: unlimited` on the batch `{batch}`: {reason}"
             report.at(place, Code.CONTROL_FLOW, message)
-        elif len(warehouse.batches[batch]) > MAX_TASKS:
-            message = f"{feature} needs the batch `{batch}` to be one job, of at most {MAX_TASKS:,} loads"
+        elif len(warehouse.batches[batch]) > most_loads:
+            message = f"{feature} needs the batch `{batch}` to be one job, of at most {most_loads:,} loads"
             report.at(place, Code.CONTROL_FLOW, message)
 
 

@@ -4,7 +4,7 @@ from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
-from generator.model.alerts import Alerts
+from generator.model.alerts import Alerts, Notify
 
 
 def check_double_alerts(warehouse: Warehouse, target: str, report: Report) -> None:
@@ -15,23 +15,29 @@ def check_double_alerts(warehouse: Warehouse, target: str, report: Report) -> No
         for workflow, batches in workflows.items():
             if batch in batches:
                 above.append((workflow, project.workflows[workflow]))
-        _check_level(project.batches[batch], ("batches", batch), above, report)
+        _check_level(project.batches[batch].notify, ("batches", batch), above, report)
         above.append((batch, project.batches[batch]))
         for name in names:
             if loads[name].notify:
-                _check_level(loads[name], ("loads", name), above, report)
+                _check_level(loads[name].notify, ("loads", name), above, report)
+        if any(_takes_the_default(loads[name].notify) for name in names):
+            _check_level(project.defaults.notify, ("defaults",), above, report)
 
 
-def _check_level(level: Alerts, path: KeyPath, above: list[tuple[str, Alerts]], report: Report) -> None:
+def _takes_the_default(notify: Notify | None) -> bool:
+    return not notify or "failure" not in notify.model_fields_set
+
+
+def _check_level(notify: Notify | None, path: KeyPath, above: list[tuple[str, Alerts]], report: Report) -> None:
     # A failed task fails its job, and that fails the job that started it. Each of them alerts by itself.
     for name, alerts in above:
-        told_twice = _told_of_failure(level) & _told_of_failure(alerts)
+        told_twice = _told_of_failure(notify) & _told_of_failure(alerts.notify)
         if told_twice:
             message = f"{min(told_twice)} also hears of this failure from `{name}`, so gets two alerts"
             report.warn(Code.DOUBLE_ALERT, message, *path, "notify", "failure")
 
 
-def _told_of_failure(level: Alerts) -> set[str]:
-    if not level.notify or not level.notify.failure:
+def _told_of_failure(notify: Notify | None) -> set[str]:
+    if not notify or not notify.failure:
         return set()
-    return {*level.notify.failure.email, *level.notify.failure.destinations}
+    return {*notify.failure.email, *notify.failure.destinations}

@@ -1,7 +1,6 @@
 """Every check: the file `NAME.py` holds `check_NAME`, which reports problems and returns nothing."""
 
 from generator.analyze.warehouse import Warehouse
-from generator.check.backfills import check_backfills
 from generator.check.clusters import check_clusters
 from generator.check.compute_names import check_compute_names
 from generator.check.constants import check_constants
@@ -34,8 +33,10 @@ from generator.check.tags import check_tags
 from generator.check.target_overlaps import check_target_overlaps
 from generator.check.target_paths import check_target_paths
 from generator.check.targets import check_targets
+from generator.check.task_loads import check_task_loads
 from generator.check.task_parameters import check_task_parameters
 from generator.check.task_types import check_task_types
+from generator.check.user_names import check_user_names
 from generator.check.variable_cycles import check_variable_cycles
 from generator.check.variables import check_variables
 from generator.check.watched_tables import check_watched_tables
@@ -54,7 +55,7 @@ def check_warehouse(warehouse: Warehouse, report: Report) -> None:
     check_writers(warehouse, report)
     check_requirements(warehouse, report)
     check_disabled_needs(warehouse, report)
-    check_backfills(warehouse, report)
+    check_task_loads(warehouse, report)
     check_control_flow(warehouse, report)
     check_empty_batches(warehouse, report)
     check_watched_tables(warehouse, report)
@@ -70,6 +71,7 @@ def check_warehouse(warehouse: Warehouse, report: Report) -> None:
     for target, variant in warehouse.metadata.variants.items():
         here = report.for_target(target)
         check_target_paths(warehouse.project, target, here)
+        check_user_names(warehouse.project, target, here)
         check_workflows(warehouse, target, here)
         check_pace(warehouse, target, here)
         check_outside_needs(warehouse, target, here)

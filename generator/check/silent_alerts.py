@@ -1,10 +1,12 @@
 """Alerts that could never fire."""
 
+from collections.abc import Sequence
+
 from generator.analyze.warehouse import Warehouse
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.diagnostics.report import Report
-from generator.model.alerts import Alerts
+from generator.model.alerts import Alerts, Notify
 from generator.model.inherited import JobSettings
 
 
@@ -16,6 +18,15 @@ def check_silent_alerts(warehouse: Warehouse, target: str, report: Report) -> No
         _check_thresholds(project.batches[batch], ("batches", batch), report)
         for name in names:
             _check_thresholds(loads[name], ("loads", name), report)
+    if project.defaults.notify:
+        _check_defaults(project.defaults.notify, [loads[name] for name in warehouse.loads], report)
+
+
+def _check_defaults(notify: Notify, loads: Sequence[Alerts], report: Report) -> None:
+    for event, threshold in (("duration", "expected_duration"), ("backlog", "max_backlog")):
+        if event in notify.events() and not any(getattr(load, threshold) for load in loads):
+            message = f"a `{event}` alert in `defaults` fires for loads that have `{threshold}`, and none has"
+            report.error(Code.SILENT_ALERT, message, "defaults", "notify", event)
 
 
 def _check_thresholds(level: Alerts, path: KeyPath, report: Report) -> None:

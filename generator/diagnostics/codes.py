@@ -85,7 +85,7 @@ class Code(StrEnum):
     SHARED_BATCH = "shared-batch"
     IDLE_BATCH = "idle-batch"
     CROWDED_RUNS = "crowded-runs"
-    BACKFILL_NOT_SKIPPED = "backfill-not-skipped"
+    PUSHED_PARAMETERS = "pushed-parameters"
 
     # Imports
     NOT_IMPORTABLE = "not-importable"

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from generator.jobs.job import Job, JobRole
-from generator.jobs.task import CLOSING_TASK, Task
+from generator.jobs.task import Task, is_generated
 
 
 def loads_run_by(task_key: str) -> tuple[str, ...]:
     """The loads of a task that starts no generated job. Nothing else may take a task's key for a load's name."""
-    if task_key == CLOSING_TASK:
+    if is_generated(task_key):
         return ()
     return (task_key,)
 

@@ -101,6 +101,14 @@ class DynamicValue:
     #: What stands between the braces, as it was written.
     inside: str
 
+    @classmethod
+    def of_task_value(cls, task: str, key: str) -> "DynamicValue":
+        """
+        >>> print(DynamicValue.of_task_value("day-end", "dt"))
+        {{tasks.`day-end`.values.dt}}
+        """
+        return cls(f"tasks.`{task}`.values.{key}" if "-" in task else f"tasks.{task}.values.{key}")
+
     def __str__(self) -> str:
         return "{{" + self.inside + "}}"
 

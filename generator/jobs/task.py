@@ -14,6 +14,10 @@ from generator.jobs.references import BundleReference, whole_bundle_reference
 
 #: Ends a layer of a batch with `on_failure: continue`.
 CLOSING_TASK = "gen_all_succeeded"
+#: Before a `task` load's name, the keys of its preludes: the condition that keeps it out of backfills, and the notebook
+#: that works out its `dt`.
+GATE = "gen_unless_backfill_"
+DT_STEP = "gen_dt_for_"
 #: The types of task that run on a cluster or on serverless.
 _ON_SPARK = {
     "notebook_task",
@@ -174,6 +178,23 @@ class Task(JobOrTask):
     @property
     def from_git(self) -> bool:
         return _has_git_source(self.fields)
+
+
+def is_generated(task_key: str) -> bool:
+    """Whether the compiler adds a task of this key beside the loads."""
+    return task_key == CLOSING_TASK or task_key.startswith((GATE, DT_STEP))
+
+
+def loads_behind(keys: Iterable[str], edges_of: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
+    """The keys that a task waits for, with what each prelude among them waits for in its place.
+
+    >>> loads_behind(["a", "gen_dt_for_x"], {"gen_dt_for_x": ["gen_unless_backfill_x"], "gen_unless_backfill_x": ["b"]})
+    ('a', 'b')
+    """
+    found: list[str] = []
+    for key in keys:
+        found += loads_behind(edges_of.get(key, ()), edges_of) if is_generated(key) else [key]
+    return tuple(dict.fromkeys(found))
 
 
 def depends_on(edges: Iterable[TaskEdge]) -> list[dict[str, str]]:

@@ -53,7 +53,7 @@ class Recipients(Settings):
 
 
 class Notify(Settings):
-    """Notifications of one workflow, batch or load. Only `mute` is passed down."""
+    """Notifications of a workflow, a batch or a load. From a workflow or batch, only `mute` is passed down."""
 
     start: Recipients | None = None
     """When it starts."""
@@ -98,6 +98,20 @@ class Alerts(Settings):
     """The threshold of the `duration` alert."""
     max_backlog: Backlog | None = None
     """The thresholds of the `backlog` alert."""
+
+    def over(self, defaults: Notify | None) -> "Alerts":
+        """A load's alerts: the defaults fill in each event that it does not state, and `mute`."""
+        if not defaults:
+            return self
+        notify = dict(defaults)
+        # These two fire only where there is a threshold.
+        if not self.expected_duration:
+            notify["duration"] = None
+        if not self.max_backlog:
+            notify["backlog"] = None
+        if self.notify:
+            notify |= {key: value for key, value in self.notify if key in self.notify.model_fields_set}
+        return Alerts(notify=Notify(**notify), expected_duration=self.expected_duration, max_backlog=self.max_backlog)
 
     def health_rules(self) -> dict[str, int]:
         """The thresholds, by the API's name for each metric."""

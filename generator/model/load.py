@@ -47,6 +47,8 @@ class Load(TaskSettings, Alerts):
     """Shown on its task."""
     enabled: bool = True
     """A disabled load is left out of the jobs. What waited for it waits for what it waited for."""
+    backfill: bool | None = None
+    """`false` makes it sit out backfills."""
     depends_on: Many[Annotated[Dependency, BeforeValidator(named, json_schema_input_type=str | Dependency)]] = ()
     """Loads to wait for, on top of those that are inferred."""
     run_if: RunIf | None = None

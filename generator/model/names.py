@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator
 
 from generator.diagnostics.codes import Code
-from generator.jobs.task import CLOSING_TASK
+from generator.jobs.task import is_generated
 from generator.model.limits import MAX_KEY_LENGTH
 from generator.model.settings import Invalid, matching
 from generator.runtime import parameters
@@ -80,7 +80,7 @@ def _checked(name: str, pattern: re.Pattern[str], rule: str) -> str:
 
 
 def _task_key(name: str) -> str:
-    if name.lower() == CLOSING_TASK:
+    if is_generated(name.lower()):
         raise Invalid(f"the name `{name}` is reserved for a generated task", code=Code.RESERVED_NAME)
     return _checked(name, _TASK_KEY, "may hold only ASCII letters, digits, `_` and `-`")
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 from generator.diagnostics.codes import Code
 from generator.diagnostics.problems import KeyPath
 from generator.jobs.references import fill_bundle_references
-from generator.model.alerts import Alerts
+from generator.model.alerts import Alerts, Notify
 from generator.model.compute import Compute
 from generator.model.cron import fires_twice
 from generator.model.hashing import DEFAULT_PROFILE, ProfileName
@@ -36,9 +36,7 @@ Store = Annotated[str, matching(r"off|(delta:|file:).+|.*/.*|[^\s.]+(\.[^\s.]+)+
 Names = Annotated[Many[Text], Field(min_length=1)]
 
 
-class Defaults(TaskSettings, JobSettings):
-    """Settings for every batch and load that does not state its own."""
-
+class BatchSettings(TaskSettings, JobSettings):
     threads: Annotated[int | Literal["unlimited"], BeforeValidator(_threads)] | None = None
     """How many loads of a batch run at once. Default: 4."""
     layout: Literal["layers", "flat"] | None = None
@@ -49,7 +47,14 @@ class Defaults(TaskSettings, JobSettings):
     """`false` makes loads sit out backfills."""
 
 
-class Batch(Defaults, Alerts):
+class Defaults(BatchSettings):
+    """Settings for every batch and load that does not state its own."""
+
+    notify: Notify | None = None
+    """Who is told of each attempt of every load. A load's own `notify` replaces it event by event."""
+
+
+class Batch(BatchSettings, Alerts):
     """Loads that are deployed as one job."""
 
     schema_: SchemaName | None = Field(None, alias="schema")

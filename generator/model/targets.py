@@ -111,7 +111,7 @@ class Target(Deployment):
     schema_prefix: Annotated[
         str, matching(rf"([A-Za-z0-9_]|{BUNDLE_REFERENCE_PATTERN})*", "a schema prefix: use letters, digits and `_`")
     ] = ""
-    """Put before every schema's name, so that targets can share a catalog."""
+    """Put before every schema's name, so that targets or developers can share a catalog."""
     host: (
         Annotated[
             str,

@@ -60,7 +60,7 @@ def _unknown_key(model: type[Settings], path: KeyPath) -> Finding:
     key = str(path[-1])
     if path[0] == "defaults" and key in Alerts.model_fields:
         message = (
-            f"`{key}` is not inherited, or one failure would send many alerts; set it on a workflow, batch or load"
+            f"`{key}` is not inherited, since a threshold fits one job or task; set it on a workflow, batch or load"
         )
         return Finding(path, Code.UNKNOWN_KEY, message)
     known = _keys_at(model, path[:-1]) - {"name"}

@@ -9,7 +9,7 @@ WAITING, QUEUED, RUNNING = "waiting", "queued", "running"
 ACTIVE = (WAITING, QUEUED, RUNNING)
 SUCCESS, FAILED, CANCELED = "success", "failed", "canceled"
 UPSTREAM_FAILED, EXCLUDED = "upstream_failed", "excluded"
-SKIPPED = "skipped"  # The notebook ran, and found that it had nothing to do.
+SKIPPED = "skipped"  # The load had nothing to do: its notebook found so, or its gate.
 NOT_RUN = "not_run"  # A task that only Databricks can run. What follows it goes on, as after a success.
 KILLED = "killed"  # The process of a local run ended before the run did.
 #: A load in one of these states needs no repair.

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple, Protocol
 
 from generator.jobs.nesting import TargetJobs
+from generator.jobs.task import loads_behind
 from generator.runs.flow import CANCELED, FAILED, KILLED, RUNNING, SUCCESS, UPSTREAM_FAILED, WAITING
 from generator.runtime import parameters as names
 from generator.runtime.records import Record
@@ -120,11 +121,11 @@ def in_order(nodes: Mapping[str, Node]) -> tuple[Node, ...]:
 
 def job_tree(key: str, jobs: TargetJobs, attempts: Mapping[str, tuple[Attempt, ...]]) -> tuple[Node, ...]:
     """A job's tasks as the bundle has them, with the attempts of those loads that have any."""
-    nodes = {}
+    nodes, edges_of = {}, {task.key: task.after for task in jobs[key].tasks}
     for task in jobs[key].tasks:
         for load in jobs.own_loads(task):
             if load in attempts:
-                nodes[load] = Node(load, attempts[load], task.after)
+                nodes[load] = Node(load, attempts[load], loads_behind(task.after, edges_of))
         sub_job = jobs.sub_job(task)
         children = job_tree(sub_job, jobs, attempts) if sub_job else ()
         if children:

@@ -33,3 +33,42 @@ def test_a_batchs_own_muting_reaches_its_loads(workdir, layout):
     project = PROJECT % ("[]", "[]", layout)
     workdir.write({"project.yml": project.replace("batch@example.com}", "batch@example.com}, mute: [skipped]")})
     assert workdir.tasks()["a"]["notification_settings"] == {SKIPPED: True}
+
+
+DEFAULTS = """
+    project: shop
+    defaults:
+      notify: {failure: {email: ops@example.com}, duration: {email: slow@example.com}, mute: [skipped]}
+    targets: {dev: {defaults: {notify: null}}}
+    batches: {b: {layout: flat, threads: unlimited}}
+    loads:
+      plain: {batch: b, sql: select 1 a}
+      timed: {batch: b, sql: select 1 a, expected_duration: 5m, notify: {failure: {email: own@example.com}, mute: []}}
+      silent: {batch: b, sql: select 1 a, notify: {failure: {}}}
+      ask: {batch: b, task: {condition_task: {op: EQUAL_TO, left: a, right: a}}}
+"""
+
+
+def test_the_defaults_reach_every_load_event_by_event(workdir):
+    job = workdir.write({"project.yml": DEFAULTS}).jobs("prod")["b"]
+    tasks = {task["task_key"]: task for task in job["tasks"]}
+    assert {key: task.get("email_notifications") for key, task in tasks.items()} == {
+        "plain": {"on_failure": ["ops@example.com"]},
+        "timed": {"on_failure": ["own@example.com"], "on_duration_warning_threshold_exceeded": ["slow@example.com"]},
+        "silent": None,
+        "ask": None,
+    }
+    assert tasks["plain"]["notification_settings"] == {SKIPPED: True}
+    assert "notification_settings" not in tasks["timed"]
+    assert "email_notifications" not in job
+    assert "email_notifications" not in workdir.tasks("dev")["plain"]
+
+
+def test_the_defaults_are_checked_like_a_loads_own(workdir):
+    workdir.write(
+        {"project.yml": DEFAULTS, "more.yml": "workflows: {w: {notify: {failure: {email: ops@example.com}}}}"}
+    )
+    [warning] = workdir.ok("build").err.splitlines()
+    assert "project.yml:3: warning: ops@example.com also hears of this failure from `w`" in warning
+    workdir.write({"project.yml": DEFAULTS.replace("expected_duration: 5m, ", "")})
+    assert "fires for loads that have `expected_duration`, and none has" in workdir.refused()

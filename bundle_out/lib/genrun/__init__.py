@@ -6,7 +6,19 @@ from .errors import ExpectationFailed, RunError
 from .generated import GeneratedTable
 from .parsing import Notation
 from .run import Run
+from .settings import dt_of_job
 from .sql import Sql
 from .staging import stage
 
-__all__ = ["ExpectationFailed", "GeneratedTable", "Notation", "Run", "RunError", "Sql", "notebook", "sources", "stage"]
+__all__ = [
+    "ExpectationFailed",
+    "GeneratedTable",
+    "Notation",
+    "Run",
+    "RunError",
+    "Sql",
+    "dt_of_job",
+    "notebook",
+    "sources",
+    "stage",
+]

@@ -116,6 +116,11 @@ def read_dt(job: JobParameters, warn: Callable[[str], None]) -> str:
     return dt
 
 
+def dt_of_job(dbutils: Any) -> str:
+    """`dt` as a block would have it, for a notebook that opens none."""
+    return read_dt(JobParameters(dbutils, {}), warn=print)
+
+
 def read_values(job: JobParameters, declared: Iterable[str], warn: Callable[[str], None] = print) -> dict[str, str]:
     """`dt`, `row_audit_id`, `is_backfill` and the declared parameters, checked."""
     backfill = job.get(names.IS_BACKFILL).strip().lower() or "false"

@@ -43,8 +43,6 @@ class NotebookKind(Kind):
 
     constants: dict[ParameterName, str] = Field(default_factory=dict)
     """Values of this load alone, compiled into its notebook and used like parameters."""
-    backfill: bool | None = None
-    """`false` makes it sit out backfills."""
     requires: Many[Annotated[Requirement, BeforeValidator(named, json_schema_input_type=str | Requirement)]] = ()
     """Loads of other workflows that must have succeeded for the same `dt`."""
     expect: Many[Expectation] = ()

@@ -17,8 +17,8 @@ from generator.engines.dbutils import TaskValues
 from generator.jobs.fields import START
 from generator.jobs.nesting import TargetJobs
 from generator.jobs.references import dynamic_values_in
-from generator.jobs.task import Condition, Task
-from generator.runs.flow import CANCELED, FAILED, NOT_RUN, RUNNING, SUCCESS, holds, job_state
+from generator.jobs.task import GATE, Condition, Task
+from generator.runs.flow import CANCELED, FAILED, NOT_RUN, RUNNING, SKIPPED, SUCCESS, holds, job_state
 from generator.runs.local.context import JobContext, TaskAttempt
 from generator.runs.local.notebooks import Outcome, notebook_file
 from generator.runs.local.notifications import Notification, ending_events, notification
@@ -122,8 +122,9 @@ class Execution:
         chosen = [load for load in loads if self.only is None or load in self.only]
         passed_over = CANCELED if self._canceled.is_set() else run.holds_back(task)
         if passed_over:
+            sits_out = run.outcomes.get(GATE + task.key) == "false"
             for load in chosen:
-                self._tell(LoadResult(load, passed_over))
+                self._tell(LoadResult(load, SKIPPED if sits_out else passed_over))
             return passed_over
         if loads and not chosen:
             return SUCCESS

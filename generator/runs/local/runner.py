@@ -8,13 +8,16 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from generator.analyze.variables import SCHEMA_PREFIX
 from generator.bundle.resolve import generated_jobs
 from generator.compiler import Compilation
 from generator.engines.dbutils import TaskValues, local_dbutils
 from generator.engines.engine import Engine, open_engine
 from generator.engines.folder import WarehouseFolder
 from generator.engines.notebook_host import hosting
+from generator.jobs.current_user import user_fields, user_values
 from generator.jobs.nesting import TargetJobs
+from generator.model.project import Project
 from generator.runs.flow import RUNNING, SUCCESS
 from generator.runs.local.address_space import make_room_for_the_engine
 from generator.runs.local.bundle_copy import copy_bundle
@@ -55,6 +58,7 @@ class Runner:
     def of(cls, compilation: Compilation, out: Path, engine: Engine, target: str | None = None) -> "Runner":
         bundle = copy_bundle(compilation.files, out, engine.warehouse)
         known = {"workspace.file_path": str(bundle), "workspace.state_path": "", "bundle.git.commit": ""}
+        known |= _without_a_user(compilation.warehouse.project, target)
         jobs = runnable_jobs(generated_jobs(compilation.files, target, known), compilation.plan)
         return cls(engine, bundle, jobs, target, compilation.warehouse.project.local.parameters)
 
@@ -135,6 +139,15 @@ class Runner:
         with self.engine.session(widgets.get(names.CATALOG, "")) as spark:
             dbutils = local_dbutils(file.stem, widgets, task_values)
             return run_notebook(file, spark, dbutils, self.notes.log_file(run_id, file.stem))
+
+
+def _without_a_user(project: Project, target: str | None) -> dict[str, str]:
+    """A local warehouse is one developer's own, so its schemas go without the prefix that tells developers apart."""
+    name = target or project.default_target
+    known = user_values("local")
+    if name in project.targets and user_fields(project.resolved(project.targets[name].schema_prefix, name)):
+        known[f"var.{SCHEMA_PREFIX}"] = ""
+    return known
 
 
 @contextmanager

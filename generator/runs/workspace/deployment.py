@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,10 +9,12 @@ from typing import Any
 
 from databricks.sdk import WorkspaceClient
 from databricks.sdk.errors import NotFound
+from databricks.sdk.service.iam import User
 
 from generator.bundle.resolve import jobs_in, resolve_bundle
 from generator.compiler import Compilation
 from generator.diagnostics.problems import Refusal
+from generator.jobs.current_user import user_values
 from generator.jobs.job import Job
 from generator.jobs.nesting import TargetJobs
 from generator.jobs.references import bundle_references
@@ -57,8 +58,9 @@ def find_deployment(
     client: WorkspaceClient, compilation: Compilation, target: str, deployed_by: str | None = None
 ) -> DeployedTarget:
     """A root under `~` is one user's copy: that of whoever has signed in, unless `deployed_by` names another."""
-    user = deployed_by or client.current_user.me().user_name or ""
-    bundle = resolve_bundle(compilation.files, target, _known_to_a_deploy(user))
+    me = User(user_name=deployed_by) if deployed_by else client.current_user.me()
+    user = me.user_name or ""
+    bundle = resolve_bundle(compilation.files, target, _known_to_a_deploy(user, me.display_name))
     root = _root_path(bundle, target, user)
     path = f"{root}/state/metadata.json"
     try:
@@ -73,9 +75,8 @@ def find_deployment(
     return DeployedTarget(client, target, TargetJobs.among(jobs_in(bundle)), needs_of(compilation), ids)
 
 
-def _known_to_a_deploy(user: str) -> dict[str, str]:
-    short_name = re.sub(r"[\W_]+", "_", user.partition("@")[0]).strip("_")
-    known = {"workspace.current_user.userName": user, "workspace.current_user.short_name": short_name}
+def _known_to_a_deploy(user: str, display_name: str | None = None) -> dict[str, str]:
+    known = user_values(user, display_name)
     for name, value in os.environ.items():
         if name.startswith(_VARIABLE_PREFIX):
             known[f"var.{name.removeprefix(_VARIABLE_PREFIX)}"] = value

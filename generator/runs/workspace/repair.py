@@ -8,8 +8,9 @@ from databricks.sdk.errors import BadRequest, ResourceConflict
 from databricks.sdk.service.jobs import RepairHistoryItemType, Run
 
 from generator.diagnostics.problems import Refusal
+from generator.jobs.task import DT_STEP, GATE
 from generator.runs.backfill import digest
-from generator.runs.flow import ACTIVE, EXCLUDED, SUCCESS
+from generator.runs.flow import ACTIVE, DONE, EXCLUDED
 from generator.runs.parameters import must_be_declared
 from generator.runs.repair import loads_to_rerun
 from generator.runs.runs import JobRun, Node
@@ -100,8 +101,10 @@ def _tasks(run: Run, tree: Node, again: Collection[str]) -> list[str]:
     nodes = {node.name: node for node in tree.children or ()}
     chosen = set()
     for name, node in nodes.items():
-        if any(each.name in again or each.last.state not in (SUCCESS, EXCLUDED) for each in node.walk()):
+        if any(each.name in again or each.last.state not in (*DONE, EXCLUDED) for each in node.walk()):
             chosen.add(name)
+            # A load's preludes run again with it.
+            chosen.update(key for key in (GATE + name, DT_STEP + name) if key in graph)
     below = reached(graph, chosen)
     # Below a chosen task, the closing task and the branches that were not taken are decided again.
     for name in below:

@@ -11,12 +11,14 @@ from databricks.sdk.errors import BadRequest, NotFound
 from databricks.sdk.service.jobs import Run, RunOutput, RunState, RunTask
 
 from generator.jobs.nesting import loads_run_by
+from generator.jobs.task import DT_STEP, GATE, is_generated, loads_behind
 from generator.runs.flow import (
     ACTIVE,
     EXCLUDED,
     FAILED,
     QUEUED,
     RUNNING,
+    SKIPPED,
     SUCCESS,
     UPSTREAM_FAILED,
     WAITING,
@@ -56,8 +58,24 @@ class TreeReader:
             if self._starts_a_sub_job(task):
                 nodes.append(self._task(run, task))
             else:
-                nodes += [replace(self._task(run, task), name=load) for load in loads_run_by(task.task_key)]
+                nodes += [replace(self._load(run, task), name=load) for load in loads_run_by(task.task_key)]
         return Node(self.deployment.key_of(run.job_id) or "", (_attempt(run),), children=_merged(nodes))
+
+    def _load(self, run: Run, task: RunTask) -> Node:
+        """A load's preludes are not shown, so the load tells what came of them."""
+        node = self._task(run, task)
+        if not any(map(is_generated, node.after)):
+            return node
+        # Of each task, its last attempt.
+        latest = {other.task_key: other for other in sorted(run.tasks or (), key=lambda each: each.attempt_number or 0)}
+        edges_of = {key: [edge.task_key for edge in other.depends_on or ()] for key, other in latest.items()}
+        node = replace(node, after=loads_behind(node.after, edges_of))
+        gate, step = latest.get(GATE + task.task_key), latest.get(DT_STEP + task.task_key)
+        if node.last.state == EXCLUDED and gate and state_of(gate) == SUCCESS:
+            return replace(node, attempts=(replace(node.last, state=SKIPPED),))
+        if node.last.state == UPSTREAM_FAILED and step and state_of(step) == FAILED:
+            return replace(node, attempts=self._task(run, step).attempts)
+        return node
 
     def _starts_a_sub_job(self, task: RunTask) -> bool:
         """The compiler names such a task after its job."""
