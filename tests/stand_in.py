@@ -7,6 +7,7 @@ import json
 import re
 import threading
 import time
+from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -85,13 +86,16 @@ class StandIn(Jobs):
                     raise ApiError(401, "UNAUTHENTICATED", "Credential was not sent or was of an unsupported type")
                 if isinstance(fault, int):
                     raise ApiError(fault, None, f"fault {fault}")
-                if path not in self.routes:
-                    raise ApiError(404, "ENDPOINT_NOT_FOUND", f"No API found for '{path}'")
-                body = None if fault == NO_ANSWER else self.routes[path](arguments)
+                body = None if fault == NO_ANSWER else self.route(path, arguments)
                 return None if fault else (200, body)
             except ApiError as error:
                 status, code, message = error.args
                 return status, {"error_code": code, "message": message}
+
+    def route(self, path, arguments):
+        if path not in self.routes:
+            raise ApiError(404, "ENDPOINT_NOT_FOUND", f"No API found for '{path}'")
+        return self.routes[path](arguments)
 
     def _export(self, asked):
         if asked["path"] not in self.files:
@@ -126,7 +130,7 @@ class StandIn(Jobs):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url, sent = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        arguments = dict(parse_qsl(url.query)) | json.loads(sent or "{}")
+        arguments = dict(parse_qsl(url.query)) | self._fields(sent)
         if answer := self.server.stand_in.answer(url.path, arguments, self.headers.get("Authorization")):
             status, body = answer
             content = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -137,21 +141,34 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
+
+    def _fields(self, sent):
+        kind = self.headers.get("Content-Type", "")
+        if not kind.startswith("multipart/"):
+            return json.loads(sent or "{}")
+        form = message_from_bytes(f"Content-Type: {kind}\n\n".encode() + sent).get_payload()
+        return {part.get_param("name", header="Content-Disposition"): part.get_payload(decode=True) for part in form}
 
     def log_message(self, *arguments):
         pass
 
 
 @pytest.fixture
-def stand_in(no_sign_in, monkeypatch):
+def new_stand_in():
+    """A folder of tests can put its own kind of workspace here."""
+    return StandIn()
+
+
+@pytest.fixture
+def stand_in(new_stand_in, no_sign_in, monkeypatch):
     """The workspace that the SDK signs in to. Sleeping on the test's thread only moves the SDK's clock."""
     slept, sleep = [], time.sleep
 
     def pass_time(seconds):
         (slept.append if threading.current_thread() is threading.main_thread() else sleep)(seconds)
 
-    workspace = StandIn()
+    workspace = new_stand_in
     monkeypatch.setenv("DATABRICKS_HOST", workspace.host)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr("time.sleep", pass_time)

@@ -12,6 +12,7 @@ from generator.cli import imports
 from generator.cli.backfill import backfill
 from generator.cli.build import build
 from generator.cli.diff import diff
+from generator.cli.doctor import doctor
 from generator.cli.graph import graph
 from generator.cli.init import init
 from generator.cli.plan import plan
@@ -29,7 +30,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for panel, commands in {
     "Build": (build, validate),
     "Review": (plan, why, graph, diff, tune),
-    "Run": (run, backfill, repair, runs, query),
+    "Run": (run, backfill, repair, runs, query, doctor),
     "Start": (init, schema),
 }.items():
     for function in commands:

@@ -112,6 +112,10 @@ def is_path(location: str) -> bool:
     return not location.startswith("delta:") and bool(re.search(r"[/\\]|^\.|^file:", location))
 
 
+def as_folder(location: str) -> str:
+    return re.sub(r"^file:(//)?|^dbfs:(?=/Volumes/)", "", location)
+
+
 def open_store(location: str, namespace: Namespace, spark: Callable[[], SparkSession]) -> Store | None:
     """The store that a location names: a table or a path by its look, or outright as `delta:NAME` or `file:PATH`."""
     location = location.strip()
@@ -119,4 +123,4 @@ def open_store(location: str, namespace: Namespace, spark: Callable[[], SparkSes
         return None
     if not is_path(location):
         return DeltaStore(tuple(namespace.parts(location.removeprefix("delta:"))), spark)
-    return FileStore(re.sub(r"^file:(//)?|^dbfs:(?=/Volumes/)", "", location))
+    return FileStore(as_folder(location))

@@ -60,7 +60,7 @@ def find_deployment(
     """A root under `~` is one user's copy: that of whoever has signed in, unless `deployed_by` names another."""
     me = User(user_name=deployed_by) if deployed_by else client.current_user.me()
     user = me.user_name or ""
-    bundle = resolve_bundle(compilation.files, target, _known_to_a_deploy(user, me.display_name))
+    bundle = resolve_bundle(compilation.files, target, known_to_a_deploy(user, me.display_name))
     root = _root_path(bundle, target, user)
     path = f"{root}/state/metadata.json"
     try:
@@ -75,7 +75,7 @@ def find_deployment(
     return DeployedTarget(client, target, TargetJobs.among(jobs_in(bundle)), needs_of(compilation), ids)
 
 
-def _known_to_a_deploy(user: str, display_name: str | None = None) -> dict[str, str]:
+def known_to_a_deploy(user: str, display_name: str | None = None) -> dict[str, str]:
     known = user_values(user, display_name)
     for name, value in os.environ.items():
         if name.startswith(_VARIABLE_PREFIX):

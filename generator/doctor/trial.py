@@ -1,0 +1,72 @@
+"""A trial as data: where it happens, and the names of what it makes."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from generator.diagnostics.problems import Refusal
+from generator.doctor.computes import UsedCompute, computes_of
+from generator.doctor.needs import privileges_of
+from generator.doctor.target import ResolvedTarget
+from generator.jobs.references import bundle_references
+from generator.runtime.probes.privileges import Privilege
+from generator.runtime.stores import as_folder, is_path
+
+#: The ends of its jobs' names.
+WORKFLOW, BATCH, LAYER, GATES, FOR_EACH = JOBS = ("workflow", "batch", "layer", "gates", "for_each")
+
+
+def folder_of(user: str, label: str) -> str:
+    return f"/Workspace/Users/{user}/{label}"
+
+
+@dataclass(frozen=True)
+class Trial:
+    target: ResolvedTarget
+    user: str
+    #: Starts the name of everything that is made, and is new for each trial.
+    label: str
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self.user, self.label)
+
+    @property
+    def identity(self) -> str:
+        return self.target.identity or self.user
+
+    @cached_property
+    def computes(self) -> dict[str, UsedCompute]:
+        """By the key of the task that probes it. That also names its notebook and ends the name of its schema."""
+        return {f"probe_{number}": each for number, each in enumerate(computes_of(self.target, self.folder), 1)}
+
+    @cached_property
+    def privileges(self) -> list[Privilege]:
+        return privileges_of(self.target)
+
+    @cached_property
+    def stores(self) -> list[str]:
+        """The folders in which the target keeps run records."""
+        return [as_folder(store).rstrip("/") for store in self.target.stores if is_path(store)]
+
+    @property
+    def job_names(self) -> list[str]:
+        return [self.named(job) for job in JOBS]
+
+    @property
+    def schemas(self) -> list[str]:
+        return [f"{self.target.namespace.catalog}.{self.named(key)}" for key in self.computes]
+
+    @property
+    def record_folders(self) -> list[str]:
+        return [f"{store}/{self.named(key)}" for store in self.stores for key in self.computes]
+
+    def named(self, ending: str) -> str:
+        return f"{self.label}_{ending}"
+
+    def must_be_resolved(self) -> None:
+        computes = [(compute.task, compute.job) for compute in self.computes.values()]
+        used = [computes, self.target.run_as, self.target.tags, self.privileges, self.stores]
+        for reference in bundle_references(json.dumps(used)):
+            hint = f"; set BUNDLE_VAR_{reference.variable}" if reference.variable else ""
+            raise Refusal(f"{self.target.name} uses {reference}, which only a deploy knows{hint}")
