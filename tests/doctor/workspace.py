@@ -179,8 +179,7 @@ class Workspace(StandIn):
             return
         task["state"], task["start_time"] = {"life_cycle_state": "RUNNING"}, self.now
         if "condition_task" in task:
-            test = _filled(task["condition_task"], self.values)
-            task["condition_task"] = test | {"outcome": str(test["left"] == test["right"]).lower()}
+            task["condition_task"] = _filled(task["condition_task"], self.values)
         elif "run_job_task" in task:
             self._start_sub_job(run, task)
 
