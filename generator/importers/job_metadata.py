@@ -177,7 +177,7 @@ def _defaults(loads: dict[str, Any], computes: Computes, project: Defaults, note
 
     # No load or batch can say that it does without these.
     unavoidable = ("timeout", "retry_interval", "libraries", "raw_task", "job_timeout", "tags", "raw_job")
-    applying = [key for key in unavoidable if getattr(project, key)]
+    applying = [key for key in (*unavoidable, "notify") if getattr(project, key)]
     if applying:
         notes.to_check.append(f"the project's defaults for {listed(applying)} now apply to the job too")
     return defaults

@@ -50,6 +50,9 @@ class JobParameters:
             outermost = handed_down(self.raw)
             if name in outermost:
                 return outermost[name]
+        return self.widget(name)
+
+    def widget(self, name: str) -> str | None:
         try:
             return str(self.dbutils.widgets.get(name))
         except Exception:  # Classic and serverless compute raise different types for a missing widget.
@@ -106,6 +109,9 @@ def must_be_of_project(job: JobParameters, project: str | None) -> None:
 def read_dt(job: JobParameters, warn: Callable[[str], None]) -> str:
     moment = job.get(names.DT).strip()
     grain, time_zone = job.get(names.GRAIN) or "day", job.get(names.TIME_ZONE) or "UTC"
+    outermost, pushed_down = handed_down(job.raw).get(names.DT), job.widget(names.DT)
+    if outermost and pushed_down and outermost != pushed_down:
+        warn(f"the run's `{names.DT}` is {outermost}, but a `task` load of this job is given {pushed_down}")
     if moment:
         return delivery(moment, grain, time_zone)
     # Each load of a generated job would read the clock at another time.

@@ -103,10 +103,11 @@ def built(workdir, key="orders", target="prod", **known):
     workdir.ok("build")
     jobs = resolve_jobs(workdir.files(), target, {f"var.{name}": value for name, value in known.items()})
     workflow, batch = jobs[key], jobs[f"{key}_tasks"]
-    assert [task["run_job_task"] for task in workflow["tasks"]] == [{"job_id": f"${{resources.jobs.{key}_tasks.id}}"}]
+    assert [task["run_job_task"]["job_id"] for task in workflow["tasks"]] == [f"${{resources.jobs.{key}_tasks.id}}"]
     for shared in ("max_concurrent_runs", "run_as"):
         assert batch.get(shared) == workflow.get(shared)
-    assert batch["parameters"] == workflow["parameters"]
+    of_the_batch = [each for each in batch["parameters"] if not each["name"].startswith("gen_from_")]
+    assert of_the_batch == workflow["parameters"]
     assert batch["tags"] == workflow["tags"] | {"gen_role": "batch"}
     return workflow | {field: batch[field] for field in OF_THE_TASKS if field in batch}
 

@@ -84,6 +84,13 @@ def test_what_a_job_hands_down_must_be_resolved(block):
         pass
 
 
+def test_a_sub_job_with_a_dt_of_its_own_is_warned_of(block, capsys):
+    for handed_down, is_warned_of in (("2026-03-01", False), ("2026-02-28", True)):
+        with block(job={"gen_from_workflow": f"{handed_down}|0|7"}) as run:
+            assert run.dt == handed_down
+        assert ("a `task` load of this job is given 2026-03-01" in capsys.readouterr().err) == is_warned_of
+
+
 def test_the_blocks_own_dt_beats_what_is_handed_down(block):
     with block(job={"gen_from_workflow": "2026-03-02|0|9"}, dt="2026-01-01") as run:
         assert (run.dt, run.row_audit_id) == ("2026-01-01", "9")
