@@ -34,6 +34,7 @@ from generator.loads.vault.link import Link
 from generator.loads.vault.satellite import Satellite
 from generator.model.hashing import Value
 from generator.model.settings import Many, Settings, Text
+from generator.runtime.column_types import digits
 
 
 class Reference(Settings):
@@ -166,9 +167,16 @@ def _lookup(scope: Scope, events: Events, reference: Reference, index: int) -> L
         if len(names) != len(types):
             refuse(scope, f"`key` needs one column for each of {listed(hub.hub.key)}", *at, "key")
         columns = (events.use(scope, name, *at, "key") for name in names)
-        sql = hashing(scope).key([Value(f"CAST({c} AS {kind})", kind) for c, kind in zip(columns, types, strict=True)])
+        sql = hashing(scope).key([_as_key(column, kind) for column, kind in zip(columns, types, strict=True)])
     satellites = dimension.satellites(scope) if dimension.dimension.type == 2 else []
     return Lookup(dimension, f"{reference.role or dimension.entity}_key", hub.hash_key, sql, satellites)
+
+
+def _as_key(column: str, kind: str) -> Value:
+    converted = f"CAST({column} AS {kind})"
+    if digits(kind):  # 10.5 is nobody's key, and rounded it would be that of member 10.
+        return Value(f"CASE WHEN {converted} = {column} THEN {converted} END", kind)
+    return Value(converted, kind)
 
 
 def _role_column(scope: Scope, events: Events, reference: Reference, dimension: Dimension, *at: str | int) -> str:

@@ -37,6 +37,33 @@ def test_a_sale_outlives_its_customer_and_finds_one_who_is_delivered_late(workdi
     assert texts(local, sales) == ["1 left FR", "2 late DE", "3 never -", "4 blank -"]
 
 
+NUMBERED = """
+    stg_c: {stage: {csv: "in/{dt}/c.csv", key: [cid], columns: {cid: int}}}
+    hub_c: {hub: {key: [cid], sources: [stg_c]}}
+    dim_c: {dimension: {hub: hub_c}}
+    sales: {sql: "select *, date '2026-03-01' as day from values (1, 10.0, '010'), (2, 10.5, '11') t(n, cid, text)"}
+    fct:
+      fact:
+        source: sales
+        grain: [n]
+        at: day
+        dimensions: [dim_c, {dimension: dim_c, role: named, key: [text]}]
+        columns: {n: int, day: date}
+"""
+
+
+@pytest.mark.engine
+def test_a_key_is_not_rounded_to_find_a_member(workdir, local):
+    define(workdir, NUMBERED)
+    deliver(workdir, "2026-03-01", c="cid / 10 / 11")
+    local.run(dt="2026-03-01")
+    members = """
+        select n, c.cid, named.cid as named from v.fct f
+        join v.dim_c c on c.c_key = f.c_key join v.dim_c named on named.c_key = f.named_key
+    """
+    assert texts(local, members) == ["1 10 10", "2 - 11"]
+
+
 TWO_SOURCES = """
     stg_a: {stage: {csv: a.csv, columns: {oid: string, amt: int}}}
     stg_b: {stage: {csv: b.csv, columns: {oid: string, %s: int}}}
