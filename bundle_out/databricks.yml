@@ -35,6 +35,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: ""}
       - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}
@@ -56,6 +57,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: ""}
       - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}
@@ -76,6 +78,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: ""}
       - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}
@@ -101,6 +104,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: ""}
       - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: Europe/Berlin}

@@ -50,12 +50,13 @@ class JobBuilder:
 
     @cached_property
     def _readers_of_the_commit(self) -> set[str]:
-        """The loads whose task has `{{job.parameters.gen_commit}}`."""
+        """The loads whose task has `{{job.parameters.gen_commit}}`, or whose Python names that parameter."""
         variant, readers = self.warehouse.metadata.variants[self.target], set()
         for name, load in self.warehouse.loads.items():
             levels = (self.project.defaults, self.project.batches[load.settings.batch], variant.loads[name])
             fields = [load.program.task, *(level.raw_task for level in levels)]
-            if any(fields) and any(value.parameter == COMMIT for value in dynamic_values_in(fields)):
+            is_in_a_field = any(fields) and any(value.parameter == COMMIT for value in dynamic_values_in(fields))
+            if is_in_a_field or COMMIT in (load.program.code or ""):
                 readers.add(name)
         return readers
 
@@ -150,7 +151,7 @@ class JobBuilder:
         used: set[str] = set()
         for name in loads:
             used |= self.warehouse.loads[name].parameters
-            # Declared only on demand, since each new commit changes the jobs that have it.
+            # Filled only on demand, since each new commit changes the jobs that have it.
             if name in self._readers_of_the_commit:
                 used.add(COMMIT)
         return job_parameters(self.project, clock, used, role, holds_notebooks)

@@ -36,7 +36,7 @@ def handing_down(name: str) -> dict[str, str]:
 
 
 def job_parameters(
-    project: Project, workflow: Workflow, used: Iterable[str], role: JobRole, holds_notebooks: bool
+    project: Project, workflow: Workflow, used: set[str], role: JobRole, holds_notebooks: bool
 ) -> list[OneLine]:
     """`workflow` says what `dt` means. A flat batch holds its loads itself, so its `role` here is a layer's.
 
@@ -48,8 +48,8 @@ def job_parameters(
         ours.ROW_AUDIT_ID: "{{job.run_id}}",
         ours.IS_BACKFILL: "false",
     }
-    for name in sorted(used):
-        defaults[name] = "${bundle.git.commit}" if name == ours.COMMIT else variable(variables.parameter_variable(name))
+    for name in sorted(used - {ours.COMMIT}):
+        defaults[name] = variable(variables.parameter_variable(name))
     for store in variables.STORES:
         defaults[store] = variable(store)
     defaults[ours.CATALOG] = variable(variables.CATALOG)
@@ -58,6 +58,7 @@ def job_parameters(
     defaults |= {
         ours.PROJECT: "${bundle.name}",
         ours.TARGET: "${bundle.target}",
+        ours.COMMIT: "${bundle.git.commit}" if ours.COMMIT in used else "",
         ours.STATE: "${workspace.state_path}",
         ours.GRAIN: workflow.grain or "day",
         ours.TIME_ZONE: workflow.time_zone,
@@ -108,7 +109,7 @@ def list_name(job: Job) -> str:
         name += "_for_batches"
     if _START_TIME in defaults[ours.DT]:
         name += "_on_change"
-    if ours.COMMIT in defaults:
+    if defaults[ours.COMMIT]:
         name += "_at_commit"
     if defaults[ours.GRAIN] != "day":
         name += f"_by_{defaults[ours.GRAIN]}"

@@ -8,7 +8,7 @@ from generator.runtime.probes.entry import IN_THE_SCHEMA
 from generator.runtime.probes.scratch import Scratch
 
 
-@pytest.mark.engine
+@pytest.mark.on_spark
 def test_the_uploaded_notebooks_pass_every_check(workdir, stand_in, engine, doctor):
     workdir.write({"project.yml": "project: shop", "marts/one.sql": "select 1 as one"})
     stand_in.engine = engine

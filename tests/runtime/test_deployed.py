@@ -35,4 +35,7 @@ def test_a_new_commit_changes_only_the_jobs_whose_tasks_ask_for_it(workdir):
     """
     jobs = workdir.write({"project.yml": settings, "b/a.sql": "select 1"}).jobs()
     assert {key for key, job in jobs.items() if "bundle.git" in str(job)} == {"one", "asks", "asks_1"}
+    assert {"name": "gen_commit", "default": ""} in jobs["b_1"]["parameters"]
     assert {"name": "gen_state", "default": "${workspace.state_path}"} in jobs["b_1"]["parameters"]
+    jobs = workdir.write({"b/p.py": "def load(run): print(run.dbutils.widgets.get('gen_commit'))"}).jobs()
+    assert {"name": "gen_commit", "default": "${bundle.git.commit}"} in jobs["b_1"]["parameters"]

@@ -41,6 +41,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: ""}
       - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: UTC}
@@ -60,6 +61,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: ""}
       - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: UTC}
@@ -80,6 +82,7 @@ variables:
       - {name: gen_catalog, default: "${var.catalog}"}
       - {name: gen_project, default: "${bundle.name}"}
       - {name: gen_target, default: "${bundle.target}"}
+      - {name: gen_commit, default: ""}
       - {name: gen_state, default: "${workspace.state_path}"}
       - {name: gen_grain, default: day}
       - {name: gen_time_zone, default: UTC}

@@ -22,6 +22,8 @@ K = TypeVar("K", bound=Kind)
 #: Where an interval that is still open ends.
 END_OF_TIME = "9999-12-31"
 VALIDITY = (("valid_from", "timestamp"), ("valid_to", "timestamp"))
+#: Delta keeps no minimum and maximum for these.
+_NOT_FOR_CLUSTERING = ("boolean", "binary")
 #: The query of a view stands 16 deep in its notebook.
 _SQL_WIDTH = LINE_WIDTH - 16
 
@@ -111,6 +113,9 @@ class GeneratedKind(TableKind):
             types[name] = kind
         cluster_by = [name.lower() for name in self.cluster_by]
         require(scope, cluster_by, types, self.name, "cluster_by")
+        for name in cluster_by:
+            if types[name] in _NOT_FOR_CLUSTERING:
+                refuse(scope, f"Delta cannot cluster by `{name}`, which is {types[name]}", "cluster_by")
         options = {name: value for name, value in (self.table_options() | {"cluster_by": cluster_by}).items() if value}
         return {"columns": types, "identity": identity, "views": views, "options": options}
 

@@ -20,6 +20,7 @@ MISTAKES = [
     ("{stage: {table: crm.customer, columns: {a: int}}}", "unknown table `crm.customer`"),
     ("{stage: {jdbc: {url: 'jdbc:x', table: t, password: abc}, columns: {a: int}}}", "would be committed"),
     ("{stage: {jdbc: {url: 'jdbc:x://h;password=abc', table: t}, columns: {a: int}}}", "a credential in `url`"),
+    ("{stage: {csv: a, columns: {a: boolean}}, cluster_by: [a]}", "cannot cluster by `a`"),
     ("{stage: {csv: a, columns: {a: int}}, cluster_by: [b]}", "has no column `b`"),
 ]
 

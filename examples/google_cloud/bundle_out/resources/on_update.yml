@@ -24,6 +24,7 @@ resources:
         - {name: gen_catalog, default: "${var.catalog}"}
         - {name: gen_project, default: "${bundle.name}"}
         - {name: gen_target, default: "${bundle.target}"}
+        - {name: gen_commit, default: ""}
         - {name: gen_state, default: "${workspace.state_path}"}
         - {name: gen_grain, default: hour}
         - {name: gen_time_zone, default: UTC}
