@@ -7,7 +7,7 @@ OPT_IN := only_spark or browser or install or databricks_cli
 # A file's tests stay in one process, so that a warehouse which they share is loaded once.
 PARALLEL := --numprocesses auto --dist loadfile
 
-.PHONY: demo test test-spark test-spark-all test-browser test-install lint spark bundles reference
+.PHONY: demo test test-long test-spark test-spark-all test-browser test-install lint spark bundles reference
 
 demo: .venv/installed  ## Build the sample, load its three days, and query its star
 	$(BIN)/gen build
@@ -20,8 +20,11 @@ demo: .venv/installed  ## Build the sample, load its three days, and query its s
 		join warehouse.dim_product p using (product_key) \
 		group by 1, 2 order by 1, 2"
 
-test: .venv/installed  ## Every test that needs Python only
-	$(BIN)/pytest --quiet $(PARALLEL) -m "not ($(OPT_IN))"
+test: .venv/installed  ## The tests that need Python only
+	$(BIN)/pytest --quiet $(PARALLEL) -m "not (long or $(OPT_IN))"
+
+test-long: .venv/installed  ## The few that load a whole warehouse many times
+	$(BIN)/pytest --quiet -m long tests
 
 test-spark: spark  ## The tests whose result can differ on Apache Spark with Delta Lake; needs Java 17
 	GEN_TEST_ENGINE=spark $(SPARK)/pytest --quiet -m "on_spark or only_spark" tests

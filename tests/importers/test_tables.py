@@ -135,6 +135,7 @@ def test_keys_give_hubs_links_and_satellites(workdir):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_the_proposal_runs_and_follows_changes_and_deletes(workdir, local):
     imported(workdir, SHOP, "--source", "{landing}/{dt}/{table}.csv", *("--table", "customer", "--table", "orders"))
     days = {

@@ -49,7 +49,7 @@ def test_eight_lanes_that_race_to_create_the_store_lose_no_record(engine, spark,
     def lane(number):
         with engine.session("shop") as own:
             start.wait()
-            with genrun.notebook(f"load_{number}", run_records="ops.records", spark=own):
+            with genrun.notebook(f"load_{number}", dt="2026-03-01", run_records="ops.records", spark=own):
                 pass
 
     with ThreadPoolExecutor(8) as lanes:

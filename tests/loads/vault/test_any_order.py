@@ -7,7 +7,6 @@ from datetime import datetime
 import pytest
 
 from tests.loads.vault.model import expected
-from tests.local_runs import ENGINE
 
 pytestmark = pytest.mark.engine
 
@@ -90,7 +89,7 @@ def plain(value):
     return (None if value.year == 1900 else value.date().isoformat()) if isinstance(value, datetime) else value
 
 
-@pytest.mark.parametrize("seed", range(1 if ENGINE == "spark" else 2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.long)])
 def test_late_and_corrected_deliveries_leave_what_deliveries_in_order_would(workdir, local, seed):
     chance, people, scores = random.Random(seed), {}, {}
     project = "project: shop\n" + "hashing: automate_dv" * (seed % 2)

@@ -56,6 +56,7 @@ def expected_counts(truth, period):
     yield "count(distinct hk_kunde) from vault.sat_kunde_wohnorte where load_ts = @", sets["new"] + sets["changed"]
 
 
+@pytest.mark.long
 def test_three_periods_give_the_true_counts_and_the_published_totals(workdir, local, public_data):
     shutil.copytree(ROOT / "examples/willibald/metadata", workdir.path / "metadata")
     truth = json.loads((public_data / "willibald/truth.json").read_text(encoding="utf-8"))

@@ -229,6 +229,7 @@ def test_a_repair_of_the_sample(workdir):
     assert sorted(worked(sample)) == sorted([*first, "stg_product"])
 
 
+@pytest.mark.long
 def test_a_backfill_of_the_sample_that_is_killed_and_resumed_gives_the_same_tables(workdir):
     def tables(folder):
         with (
