@@ -8,7 +8,7 @@ from generator.engines.engine import open_engine
 from generator.engines.errors import LocalError
 from generator.engines.folder import WarehouseFolder
 
-pytestmark = pytest.mark.on_spark
+pytestmark = pytest.mark.engine
 
 
 def run(spark, script):
@@ -110,21 +110,25 @@ QUERIES = {
 }
 
 
+# These take minutes on Spark and change only with an engine, so `make test-spark-all` checks them there.
 @pytest.mark.parametrize(("script", "rows"), SCRIPTS.values(), ids=list(SCRIPTS))
 def test_scripts(spark, script, rows):
     assert run(spark, script) == rows
 
 
+@pytest.mark.on_spark
 def test_queries(spark):
     assert {query: run(spark, query) for query in QUERIES} == QUERIES
 
 
+@pytest.mark.on_spark
 def test_a_table_made_from_a_choice_or_a_union_keeps_every_digit(spark):
     choice = "select case when id = 1 then 0 else 2.75 end as n from range(2) union all select 1"
     run(spark, f"create table t as {choice};\nupdate t set n = coalesce(n, 0) / 2 where nvl(n, 0) > 2")
     assert run(spark, "delete from t where coalesce(n, 0) = 0;\nselect string(n) from t") == [("1.00",), ("1.38",)]
 
 
+@pytest.mark.on_spark
 def test_clones_caches_and_restores(engine, spark):
     run(spark, TABLE + "create table copy shallow clone t;\ndelete from t;\ncache table copy")
     run(spark, "cache table kept as table copy;\ncomment on column copy.id is 'x';\nuncache table copy")
@@ -136,6 +140,7 @@ def test_clones_caches_and_restores(engine, spark):
             run(spark, "restore t to version as of 0")
 
 
+@pytest.mark.on_spark
 def test_a_later_session_widens_a_column_and_reads_the_changes(engine, spark):
     features = "'delta.enableTypeWidening' = 'true', 'delta.enableChangeDataFeed' = 'true'"
     run(spark, f"create table t (id int) tblproperties ({features});\ninsert into t values (1)")
@@ -150,6 +155,7 @@ def test_a_later_session_widens_a_column_and_reads_the_changes(engine, spark):
                 run(other, changes)
 
 
+@pytest.mark.on_spark
 def test_temporary_views_may_hide_their_source_and_follow_each_other(spark):
     run(spark, "create view t as select 1 as id;\ncreate temp view t as select id + 1 as id from t")
     run(spark, "create temp view v as select * from t;\ncreate temp view w as select * from v")
@@ -159,6 +165,7 @@ def test_temporary_views_may_hide_their_source_and_follow_each_other(spark):
         run(spark, "create or replace temp view v as select * from v")
 
 
+@pytest.mark.on_spark
 def test_what_is_refused_changes_nothing(spark):
     run(spark, TABLE + "create view v as select * from t")
     for statement, message in {
@@ -186,6 +193,7 @@ def test_what_is_refused_changes_nothing(spark):
     assert run(spark, "select * from v") == [(1, "a"), (2, None)]
 
 
+@pytest.mark.on_spark
 def test_tables_and_views_outlive_the_engine_in_a_folder_with_spaces_and_umlauts(engine, tmp_path):
     warehouse = WarehouseFolder(tmp_path / "Büro 100% [neu]" / "my warehouse")
     with open_engine(warehouse, engine.name) as first, first.session("shop") as spark:
@@ -196,6 +204,7 @@ def test_tables_and_views_outlive_the_engine_in_a_folder_with_spaces_and_umlauts
     assert [path.name for path in tmp_path.glob("B*")] == ["Büro 100% [neu]"]
 
 
+@pytest.mark.on_spark
 def test_a_failed_first_write_leaves_no_table(spark):
     with pytest.raises(Exception, match="boom"):
         run(spark, "create table t as select concat(raise_error('boom'), id) as x from range(1)")
@@ -203,11 +212,13 @@ def test_a_failed_first_write_leaves_no_table(spark):
     assert run(spark, "create table t as select 1 as x;\nselect * from t") == [(1,)]
 
 
+@pytest.mark.on_spark
 def test_another_catalogs_table_is_not_ours(spark):
     run(spark, TABLE + "create schema lake.s;\ncreate table lake.s.t as select 9 as id")
     assert run(spark, "select id from lake.s.t union all select max(id) from shop.s.t") == [(2,), (9,)]
 
 
+@pytest.mark.on_spark
 def test_the_dataframe_api_sees_the_same_tables(engine, spark):
     from pyspark.sql import SparkSession
 
@@ -224,6 +235,7 @@ def test_the_dataframe_api_sees_the_same_tables(engine, spark):
         assert run(other, "select id, n from s.t") == [(1, None), (2, None), (3, 7)]
 
 
+@pytest.mark.on_spark
 def test_lanes_that_insert_missing_keys_into_one_table_add_each_once(engine, spark):
     def lane(_):
         with engine.session("shop") as own:
@@ -235,6 +247,7 @@ def test_lanes_that_insert_missing_keys_into_one_table_add_each_once(engine, spa
     assert run(spark, "select * from t") == [(0,), (1,), (2,)]
 
 
+@pytest.mark.on_spark
 def test_files_are_read_as_asked_or_not_at_all(spark, tmp_path):
     file = tmp_path / "Tag 1" / "größe.csv"
     file.parent.mkdir()
@@ -247,12 +260,14 @@ def test_files_are_read_as_asked_or_not_at_all(spark, tmp_path):
             spark.read.schema("name string").csv(str(file.with_name(missing))).collect()
 
 
+@pytest.mark.on_spark
 def test_a_file_that_the_engines_would_pass_over_is_refused(spark, tmp_path):
     (tmp_path / "_export.csv").write_text("a\n")
     with pytest.raises(LocalError, match="passes over a file whose name starts with `_`"):
         run(spark, f"select * from csv.`{tmp_path}/_export.csv`")
 
 
+@pytest.mark.on_spark
 def test_json_keeps_every_digit_and_every_field(spark, tmp_path):
     file = tmp_path / "a.json"
     file.write_text('[{"n": 12345678901234567890.12},\n {"n": true}, {"n": "x"}]')
@@ -262,6 +277,7 @@ def test_json_keeps_every_digit_and_every_field(spark, tmp_path):
     assert spark.read.json(str(file)).where("a = 2").collect() == [(2, "x")]
 
 
+@pytest.mark.on_spark
 def test_options_that_sail_would_ignore_are_refused_or_honoured(engine, spark, tmp_path):
     (tmp_path / "a.csv").write_text("NA\n")
     run(spark, TABLE + "select 1")
@@ -282,6 +298,7 @@ def test_options_that_sail_would_ignore_are_refused_or_honoured(engine, spark, t
     assert run(spark, "select id from t") == [(1,), (2,)]
 
 
+@pytest.mark.on_spark
 def test_other_options_that_sail_would_ignore_are_refused(engine, spark, tmp_path):
     (tmp_path / "a.csv").write_text("2026-02-01\n")
     by_day_first = spark.read.schema("d date").option("dateFormat", "yyyy-dd-MM")

@@ -34,7 +34,7 @@ def test_only_a_source_that_dt_addresses_is_read_again(workdir, local, spark):
     assert texts(local, "select n, load_ts from v.today") == ["2 03-02"]
 
 
-@pytest.mark.on_spark
+@pytest.mark.engine
 def test_renamed_derived_and_optional_columns_and_rows_set_aside(workdir, local):
     define(
         workdir,

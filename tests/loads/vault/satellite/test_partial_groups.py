@@ -16,7 +16,7 @@ def test_a_sequence_across_deliveries_needs_the_word_that_it_orders_whole_groups
     assert_refused(workdir, loads, 4, "use a link with `dependent_keys: [kind]`")
 
 
-@pytest.mark.on_spark
+@pytest.mark.engine
 def test_the_rows_of_a_snapshot_are_one_group_whatever_their_sequence(workdir, local):
     define(workdir, LOADS % ("sequence: n", ""))
     assert "count as one group" in workdir.ok("validate").err
